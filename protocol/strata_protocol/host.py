@@ -1,0 +1,143 @@
+"""What a host and the sidecar exchange to run a conversation."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Native = dict[str, Any]
+"""A message in the host's own format."""
+
+Count = Annotated[int, Meta(ge=0, le=2**40)]
+DialectName = Literal["openai-chat", "openai-responses", "anthropic", "pi", "dsh"]
+CacheKind = Literal["prefix", "breakpoints"]
+ReasoningPolicy = Literal["keep", "strip", "serverDrops"]
+HostCompaction = Literal["on", "off", "failing"]
+MarkKind = Literal["pinned", "injected", "snapshot", "none"]
+EditKind = Literal["fold", "card", "state", "placeholder", "reasoning", "reminder", "lessons"]
+Stage = Literal["normal", "tight", "critical"]
+
+
+class Wire(Struct, rename="camel"):
+    """Field names are camelCase on the wire."""
+
+
+class ManifestParams(Wire):
+    dialect: DialectName
+    session_id: str | None = None
+
+
+class ManifestResult(Wire):
+    protocol_version: int
+    guidance: str
+    tools: list[dict[str, Any]]
+
+
+class Prices(Wire):
+    """Multiples of the ordinary input price. One left out follows the model."""
+
+    cache_read: Annotated[float, Meta(ge=0, le=1)] | None = None
+    cache_write: Annotated[float, Meta(gt=0, le=100)] | None = None
+
+
+class SessionParams(Wire):
+    session_id: str
+
+
+class OpenParams(SessionParams):
+    dialect: DialectName
+    context_window: Count
+    max_output_tokens: Count | None = None
+    overhead_tokens: Count | None = None
+    model: str | None = None
+    prices: Prices | None = None
+    cache: CacheKind | None = None
+    reasoning: ReasoningPolicy | None = None
+    durable_edits: bool | None = None
+    workspace: str | None = None
+    parent_session_id: str | None = None
+    settings: dict[str, Any] | None = None
+
+
+class OpenResult(Wire):
+    length: int
+    head: str
+
+
+class Mark(Wire):
+    index: Count
+    kind: MarkKind
+    key: str | None = None
+
+
+class SyncParams(SessionParams):
+    base: Count
+    messages: list[Native]
+    head: str | None = None
+    revision: str | None = None
+    usage: dict[str, Any] | None = None
+    overflow: bool | None = None
+    turn_end: bool | None = None
+    idle_seconds: Annotated[float, Meta(ge=0)] | None = None
+    applied: list[str] | None = None
+    host_compaction: HostCompaction | None = None
+    marks: list[Mark] | None = None
+    work_done_token: int | str | None = None
+
+
+class Edit(Wire):
+    """Replaces `history[start:end]` with `messages`."""
+
+    id: str
+    kind: EditKind
+    start: int
+    end: int
+    messages: list[Native]
+
+
+class Pressure(Wire):
+    total_tokens: int
+    window: int
+    ratio: float
+    stage: Stage
+
+
+class FollowUp(Wire):
+    text: str
+
+
+class SyncResult(Wire):
+    length: int
+    head: str
+    revision: str
+    edits: list[Edit] | None
+    pressure: Pressure
+    cache_boundary: int | None = None
+    follow_up: FollowUp | None = None
+
+
+class ReadParams(SessionParams):
+    start: Count
+    end: Count
+
+
+class ReadResult(Wire):
+    messages: list[Native | None]
+    """Null stands for a snapshot, whose text is never stored."""
+
+
+class RefRange(Wire):
+    """Both ends are included."""
+
+    start: str
+    end: str
+
+
+class FoldLanded(Wire):
+    session_id: str
+    fold_id: str
+    tier: int
+    topic: str
+    summary: str
+    range: RefRange
+    auto: bool
+    reclaimed_tokens: int

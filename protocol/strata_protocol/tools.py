@@ -1,0 +1,118 @@
+"""The five tools, as methods."""
+
+from typing import Any, Literal
+
+from strata_protocol.host import Pressure, RefRange, SessionParams, Wire
+
+CompressStatus = Literal["accepted", "deferred", "rejected"]
+
+
+class ToolParams(SessionParams):
+    arguments: Any = None
+    """Whatever the model sent."""
+    force: bool | None = None
+    """For `compress` at a person's request: skips the cost check."""
+
+
+class ToolResult(Wire):
+    text: str
+    is_error: bool = False
+
+
+class CompressResult(ToolResult):
+    status: CompressStatus = "rejected"
+    folds: list[str] = []
+
+
+class RestoredImage(Wire):
+    media_type: str
+    data: str
+    """Base64."""
+
+
+class DecompressResult(ToolResult):
+    content: str = ""
+    next_offset: int | None = None
+    images: list[RestoredImage] = []
+    file: str | None = None
+
+
+class Hit(Wire):
+    ref: str
+    index: int | None
+    path: list[str]
+    snippet: str
+    line: int = 1
+    source: str = ""
+    visible: bool = False
+
+
+class SearchResult(ToolResult):
+    hits: list[Hit] = []
+
+
+class Layers(Wire):
+    """Tokens of a view, by what holds them."""
+
+    overhead: int = 0
+    verbatim: int = 0
+    cards: int = 0
+    tier1: int = 0
+    tier2: int = 0
+    tier3: int = 0
+    state: int = 0
+
+
+class Foldable(Wire):
+    range: RefRange
+    tokens: int
+    first_words: str
+    last_words: str
+
+
+class FoldInfo(Wire):
+    id: str
+    tier: int
+    topic: str
+    range: RefRange
+    auto: bool
+    original_tokens: int
+    waiting: str | None = None
+    """Why a pending fold has not landed."""
+
+
+class Savings(Wire):
+    """Input in ordinary-token prices: cached tokens at the read price, the others at the write price."""
+
+    requests: int
+    landings: int
+    billed: int
+    """With Strata, after cache misses and the requests spent on searching and restoring."""
+    unmanaged: int
+    refetches: int
+    cache_hit_rate: float
+    peak_prompt: int
+    unmanaged_peak_prompt: int
+
+
+class Status(Wire):
+    messages: int
+    layers: Layers
+    cards: int
+    folds: list[FoldInfo]
+    pending: list[FoldInfo]
+    foldable: list[Foldable]
+    savings: Savings
+    archive_bytes: int
+    warnings: list[str]
+
+
+class StatusResult(ToolResult):
+    pressure: Pressure | None = None
+    status: Status | None = None
+
+
+class BudgetResult(ToolResult):
+    pressure: Pressure | None = None
+    allowance: int | None = None
+    tokens: int | None = None

@@ -1,0 +1,1 @@
+"""Where the originals are kept: one SQLite file for each session."""

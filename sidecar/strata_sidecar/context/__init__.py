@@ -1,0 +1,1 @@
+"""The pure core: values in, values out. No I/O, no clock, no JSON-RPC."""

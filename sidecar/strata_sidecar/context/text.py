@@ -1,0 +1,30 @@
+"""Small operations on text that is about to be shown to a model."""
+
+import hashlib
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    """Providers refuse lone surrogates."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int) -> str:
+    return clip(" ".join(text[: 4 * limit].split()), limit)
+
+
+def short_hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=4).hexdigest()
+
+
+def frame(label: str, body: str) -> str:
+    """Marks `body` as history. The boundary comes from the body's hash, so the body cannot hold it and close the frame."""
+    body = well_formed(body)
+    boundary = hashlib.blake2b(body.encode(), digest_size=6).hexdigest()
+    return f"<history-{boundary} {label}>\n{body}\n</history-{boundary}>"
