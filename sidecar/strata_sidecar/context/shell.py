@@ -8,18 +8,20 @@ from strata_sidecar.context.patches import Change
 
 _PATH = r"""["']?(?P<path>[^\s"'|&;<>*$()-][^\s"'|&;<>*$()]*)["']?"""
 _SED = r"""sed -n ["']?(?P<first>\d{1,9}),(?:\d+|\$)p["']?"""
+_HEAD = r"head(?: -n)?(?: -?\d+)?"
 _PRINTS = tuple(
     re.compile(pattern)
     for pattern in (
         rf"{_SED} {_PATH}",
-        rf"(?:cat(?: -n)?|nl(?: -ba)?|head(?: -n)?(?: -?\d+)?|type|Get-Content) {_PATH}(?: ?\| ?head(?: -n)?(?: -?\d+)?)?",
+        rf"(?:cat(?: -n)?|nl(?: -ba)?|{_HEAD}|type|Get-Content) {_PATH}(?: ?\| ?{_HEAD})?",
         rf"(?:cat(?: -n)?|nl(?: -ba)?) {_PATH} ?\| ?{_SED}",
     )
 )
 _HEREDOC = re.compile(r"""<<-? ?(?P<quote>["']?)(?P<word>\w+)(?P=quote)""")
 _REDIRECT = re.compile(rf"(?<![-=<>2&])(?P<append>>>?) ?{_PATH}")
 _IN_PLACE = re.compile(
-    r"(?:sed|perl)\b.* -\w*i|(?:mv|rm|cp|tee|patch|git (?:checkout|restore|mv|rm))\b|.* (?:--write|--fix|-w|format|fmt)\b"
+    r"(?:sed|perl)\b.* -\w*i|(?:mv|rm|cp|tee|patch|git (?:checkout|restore|mv|rm))\b"
+    r"|.* (?:--write|--fix|-w|format|fmt)\b"
 )
 _FILE_NAME = re.compile(r"[\w~@./\\:+-]*\w\.[A-Za-z]\w{0,7}")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")

@@ -24,7 +24,7 @@ def short_hash(text: str) -> str:
 
 
 def frame(label: str, body: str) -> str:
-    """Marks `body` as history. The boundary comes from the body's hash, so the body cannot hold it and close the frame."""
+    """Marks `body` as history. The boundary comes from the hash of the body, which therefore cannot close it."""
     body = well_formed(body)
     boundary = hashlib.blake2b(body.encode(), digest_size=6).hexdigest()
     return f"<history-{boundary} {label}>\n{body}\n</history-{boundary}>"
