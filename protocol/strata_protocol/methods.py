@@ -1,0 +1,34 @@
+"""Every method and notification. The server's dispatch and the JSON Schema both follow this table."""
+
+from typing import NamedTuple
+
+from strata_protocol import host, tools
+
+
+class Method(NamedTuple):
+    params: type[host.Wire]
+    result: type[host.Wire] | None
+
+
+TOOLS = {
+    "compress": Method(tools.ToolParams, tools.CompressResult),
+    "decompress": Method(tools.ToolParams, tools.DecompressResult),
+    "search_context": Method(tools.ToolParams, tools.SearchResult),
+    "strata_status": Method(tools.ToolParams, tools.StatusResult),
+    "budget": Method(tools.ToolParams, tools.BudgetResult),
+}
+
+METHODS = {
+    "strata/manifest": Method(host.ManifestParams, host.ManifestResult),
+    "strata/open": Method(host.OpenParams, host.OpenResult),
+    "strata/sync": Method(host.SyncParams, host.SyncResult),
+    "strata/read": Method(host.ReadParams, host.ReadResult),
+    "strata/close": Method(host.SessionParams, None),
+    **TOOLS,
+}
+
+COMMANDS = {f"strata.{name}": name for name in TOOLS}
+"""The method that each `workspace/executeCommand` command stands for."""
+
+FOLD_LANDED = "strata/fold-landed"
+NOTIFICATIONS: dict[str, type[host.Wire]] = {FOLD_LANDED: host.FoldLanded}

@@ -1,0 +1,109 @@
+"""From a frame's body to a checked JSON-RPC message."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+from lsprotocol.types import WORKSPACE_EXECUTE_COMMAND
+from msgspec import Struct
+
+from strata_protocol import codec
+from strata_protocol.errors import Code, StrataError
+from strata_protocol.frames import MAX_DEPTH
+from strata_protocol.methods import COMMANDS
+
+T = TypeVar("T")
+Id = int | float | str
+
+_LEADING_ID = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9]\d{0,18}|"[\w .:/-]*")\s*,')
+
+
+class Envelope(Struct, frozen=True):
+    method: str
+    params: Any
+    id: Id | None
+    """None for a notification."""
+
+
+class Malformed(StrataError):
+    """A body that is no message, with the id to answer if one could be found."""
+
+    def __init__(self, code: Code, message: str, request_id: Id | None = None) -> None:
+        super().__init__(code, message)
+        self.id = request_id
+
+
+class _Command(Struct):
+    command: str
+    arguments: tuple[dict[str, Any]]
+
+
+def parse(body: bytes) -> Envelope | None:
+    """None for a response: the sidecar asks nothing, so it has no use for one."""
+    message = _decode(body)
+    if not isinstance(message, dict):
+        raise Malformed(Code.INVALID_REQUEST, "A message must be one JSON object. Batches are not supported.")
+    request_id, method = message.get("id"), message.get("method")
+    if method is None and ("result" in message or "error" in message):
+        return None
+    if "id" in message and type(request_id) not in (int, float, str):
+        raise Malformed(Code.INVALID_REQUEST, "`id` must be a number or a string.")
+    if _too_deep(message):
+        raise _depth_error(request_id)
+    if message.get("jsonrpc") != "2.0":
+        raise Malformed(Code.INVALID_REQUEST, '`jsonrpc` must be "2.0".', request_id)
+    if not isinstance(method, str):
+        raise Malformed(Code.INVALID_REQUEST, "`method` must be a string.", request_id)
+    params = message.get("params")
+    return Envelope(method, {} if params in (None, []) else params, request_id)  # Lua sends [] for an empty table.
+
+
+def without_command(envelope: Envelope) -> Envelope:
+    """A `workspace/executeCommand` request as the method that it stands for. Any other is returned as it is."""
+    if envelope.method != WORKSPACE_EXECUTE_COMMAND:
+        return envelope
+    params = checked(envelope, _Command)
+    if params.command not in COMMANDS:
+        raise StrataError(Code.INVALID_PARAMS, f"`command` must be one of {', '.join(COMMANDS)}.")
+    return Envelope(COMMANDS[params.command], params.arguments[0], envelope.id)
+
+
+def checked(envelope: Envelope, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(envelope.params, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise invalid_params(envelope, str(error)) from None
+
+
+def invalid_params(envelope: Envelope, reason: str) -> StrataError:
+    if len(reason) > 200:  # It quotes a long value. The field's name comes last.
+        reason = f"{reason[:80]}…{reason[-80:]}"
+    return StrataError(Code.INVALID_PARAMS, f"Invalid params for {envelope.method}: {reason}")
+
+
+def _decode(body: bytes) -> Any:
+    try:
+        return codec.decode(body)
+    except RecursionError:
+        found = _LEADING_ID.match(body, 0, 512)
+        raise _depth_error(codec.decode(found[1]) if found else None) from None
+    except ValueError:
+        raise Malformed(Code.PARSE_ERROR, "The body is not valid JSON in UTF-8.") from None
+
+
+def _too_deep(message: dict[str, Any]) -> bool:
+    level: list[Any] = [message]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _depth_error(request_id: Id | None) -> Malformed:
+    return Malformed(Code.TOO_LARGE, f"JSON may be nested at most {MAX_DEPTH} levels deep.", request_id)

@@ -1,0 +1,118 @@
+"""Turns each method of the protocol's table into a call on the service."""
+
+import functools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from strata_protocol.errors import Code, StrataError
+from strata_protocol.host import SyncParams, SyncResult
+from strata_protocol.methods import COMMANDS, FOLD_LANDED, METHODS, TOOLS
+from strata_sidecar.server.envelope import Id
+from strata_sidecar.server.log import safe_error
+from strata_sidecar.server.lsp import Server
+
+if TYPE_CHECKING:
+    from strata_sidecar.service import Service
+
+
+@dataclass(eq=False, slots=True)
+class Request:
+    id: Id
+    method: str
+    params: Any
+    cancelled: bool = False
+
+    @property
+    def session_id(self) -> str | None:
+        return getattr(self.params, "session_id", None)
+
+
+def cancellation() -> StrataError:
+    return StrataError(Code.CANCELLED, "The request was cancelled.")
+
+
+class Handlers:
+    """A tool goes to `Service.tool`, and any other method `strata/some-name` to `Service.some_name`."""
+
+    def __init__(self, server: Server, make_service: Callable[[], "Service"]) -> None:
+        self._server = server
+        self._make_service = make_service
+        self._made: Service | None = None
+        self._making = threading.Lock()
+        handler = functools.partial(self._handle)  # pygls sets attributes on it, which a bound method refuses.
+        for method in METHODS:
+            server.feature(method)(handler)
+        for command in COMMANDS:
+            server.command(command)(handler)
+
+    def warm_up(self) -> None:
+        threading.Thread(target=lambda: self._service().warm_up(), name="warm-up", daemon=True).start()
+
+    def shut_down(self) -> None:
+        if self._made:
+            self._made.shutdown()
+
+    def _service(self) -> "Service":
+        """Made on first use, so that `initialize` does not wait for the engine's imports."""
+        with self._making:
+            if self._made is None:
+                self._made = self._make_service()
+            return self._made
+
+    def _handle(self, request: Request) -> object:
+        try:
+            return self._call(request)
+        except BaseException as error:  # A panic in a Rust extension is no Exception.
+            refusal = safe_error(request.method, error)
+        raise JsonRpcException(refusal.message, refusal.code)
+
+    def _call(self, request: Request) -> object:
+        if request.method in TOOLS:
+            return self._service().tool(request.method, request.params)
+        if isinstance(request.params, SyncParams):
+            return self._sync(request)
+        return getattr(self._service(), request.method.removeprefix("strata/").replace("-", "_"))(request.params)
+
+    def _sync(self, request: Request) -> SyncResult:
+        progress = _Progress(self._server, request)
+        try:
+            result, landed = self._service().sync(request.params, progress)
+        finally:
+            progress.end()
+        for fold in landed:
+            self._server.protocol.notify(FOLD_LANDED, fold)
+        return result
+
+
+class _Progress:
+    """Reports a long load, at most once for each percent, and stops it if it is cancelled."""
+
+    def __init__(self, server: Server, request: Request) -> None:
+        self._server = server
+        self._request = request
+        self._token = request.params.work_done_token
+        self._percent: int | None = None
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._request.cancelled or self._server.client_gone:
+            raise cancellation()
+        if self._token is None:
+            return
+        if self._percent is None:
+            self._percent = 0
+            self._send(types.WorkDoneProgressBegin(title="Archiving the conversation", percentage=0))
+        if (percent := 100 * done // max(total, 1)) > self._percent:
+            self._percent = percent
+            self._send(types.WorkDoneProgressReport(message=f"{done} of {total} messages", percentage=percent))
+
+    def end(self) -> None:
+        if self._percent is not None:
+            self._send(types.WorkDoneProgressEnd())
+
+    def _send(self, value: object) -> None:
+        self._server.progress(types.ProgressParams(token=self._token, value=value))

@@ -1,0 +1,24 @@
+import pytest
+
+from support.pipe import Sidecar
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty data directory, which is also STRATA_HOME: no test can reach the user's own."""
+    path = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("STRATA_HOME", str(path))
+    return path
+
+
+@pytest.fixture(scope="session")
+def sidecar(tmp_path_factory):
+    """One process for the whole run. Name sessions by `session_id`, and start your own to kill or restart one."""
+    with Sidecar(tmp_path_factory.mktemp("shared-home")) as shared:
+        yield shared
+
+
+@pytest.fixture
+def session_id(request):
+    """A name that no other test uses."""
+    return request.node.nodeid
