@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Role = Literal["system", "user", "assistant", "tool"]
 PartKind = Literal["text", "call", "result", "reasoning", "image", "other"]
+ImageFamily = Literal["claude", "claude-large", "openai-tiles", "openai-patches", "gemini-tiles", "gemini-flat"]
 CountTokens = Callable[[str], int]
 
 
