@@ -2,19 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from copy import deepcopy
 from typing import Any, ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from strata_protocol import codec
 from strata_protocol.host import Native
 from strata_sidecar.context.model import Image, Message, Part, Role
 from strata_sidecar.context.text import well_formed
 from strata_sidecar.dialects.base import Dialect
 from strata_sidecar.dialects.markers import unmarked
 from strata_sidecar.dialects.media import unknown_part
-from strata_sidecar.dialects.values import arguments_object, arguments_string, json_text, repaired, string
+from strata_sidecar.dialects.values import arguments_object, arguments_string, json_text, repair, string
 
 Key = str | int
 
@@ -80,7 +80,7 @@ class BlockDialect(Dialect):
         return Message(role, parts)
 
     def rewrite(self, native: Native, texts: Mapping[int, str], strip_reasoning: bool = False) -> Native | None:
-        copy = deepcopy(unmarked(native))
+        copy: Native = codec.decode(codec.encode(unmarked(native)))
         slots = self.slots(copy)
         for index, text in texts.items():
             slot = slots[index]
@@ -92,9 +92,8 @@ class BlockDialect(Dialect):
             if all(slot.part.kind == "reasoning" or slot.part == Part("text") for slot in slots):
                 return None
             slots = self.slots(copy)
-        signed = {id(_value(slot)) for slot in slots if slot.part.signed}
-        result: Native = repaired(copy, signed)
-        return result
+        repair(copy, spared={id(_value(slot)) for slot in slots if slot.part.signed})
+        return copy
 
     def content(self, native: Native) -> list[Slot]:
         """The slots of `content`, which is a string or a list of blocks."""

@@ -25,32 +25,38 @@ def json_text(value: object) -> str:
     return value if isinstance(value, str) else codec.encode(value).decode()
 
 
-def repaired(value: Any, spared: Container[int] = ()) -> Any:
-    """A copy with no lone surrogates, except within the objects whose `id` is spared."""
-    if id(value) in spared:
-        return value
-    if isinstance(value, str):
-        return well_formed(value)
-    if isinstance(value, list):
-        return [repaired(item, spared) for item in value]
-    if isinstance(value, dict):
-        return {well_formed(key): repaired(item, spared) for key, item in value.items()}
-    return value
+def repair(root: Native, spared: Container[int] = ()) -> None:
+    """Replaces lone surrogates in place, except within the objects whose `id` is spared."""
+    pending: list[Any] = [root]
+    while pending:
+        holder = pending.pop()
+        if id(holder) in spared:
+            continue
+        for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+            if isinstance(key, str) and key != well_formed(key):
+                del holder[key]
+                key = well_formed(key)
+            holder[key] = well_formed(value) if isinstance(value, str) and id(value) not in spared else value
+            if isinstance(value, dict | list):
+                pending.append(value)
 
 
 def arguments_object(text: str) -> Native:
     """Providers refuse arguments that are no JSON object, so any other text is wrapped in one."""
-    try:
-        value = codec.decode(text)
-    except (ValueError, RecursionError):
-        value = None
-    return value if isinstance(value, dict) else {"text": text}
+    value = _object(text)
+    return {"text": text} if value is None else value
 
 
 def arguments_string(text: str) -> str:
     """`text` itself when a strict server would take it as arguments."""
-    value = repaired(arguments_object(text))
+    value = arguments_object(text)
+    repair(value)
+    return text if value == _object(text) else json_text(value)
+
+
+def _object(text: str) -> Native | None:
     try:
-        return text if codec.decode(text) == value else json_text(value)
+        value = codec.decode(text)
     except (ValueError, RecursionError):
-        return json_text(value)
+        return None
+    return value if isinstance(value, dict) else None

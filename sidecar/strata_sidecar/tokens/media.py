@@ -65,7 +65,8 @@ def _grid(width: int, height: int, scale: float, side: int) -> int:
 def _dimensions(data: str) -> tuple[int, int] | None:
     if not data:
         return None
-    import imagesize  # Slow to import, and most conversations have no image.
+    # Slow to import, and most conversations have no image.
+    import imagesize  # type: ignore[import-untyped]
 
     width, height = imagesize.get(_Base64File(data), exif_rotation=False)
     return (int(width), int(height)) if 1 <= width < 2**32 and 1 <= height < 2**32 else None
