@@ -7,8 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 ENVELOPE = "*** Begin Patch"
-_FILE = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\r\n]+).*\n?", re.M)
+_ENVELOPE_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M)
+_DIFF_FILE = re.compile(r"^--- (?:a/)?([^\t\n]++).*\n\+\+\+ (?:b/)?([^\t\n]++).*\n?", re.M)
 _HUNK = re.compile(r"^@@.*\n", re.M)
+_NO_FILE = "/dev/null"
 
 
 class Change(Struct, frozen=True):
@@ -22,20 +24,36 @@ class Change(Struct, frozen=True):
 
 def parse(patch: str) -> Iterator[Change]:
     """Reads an `apply_patch` envelope or a unified diff. Other text yields nothing."""
-    if ENVELOPE not in patch and not patch.startswith(("--- ", "diff --git ")):
-        return
-    pieces = _FILE.split(patch)
-    for verb, path, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+    for verb, path, destination, body in _files(patch):
         if verb == "Delete":
             yield Change(path, "delete")
         elif verb == "Add":
             yield Change(path, "write", new=_side(body, "+"))
+        elif destination:
+            yield from (Change(path, "delete"), Change(destination, "unknown"))
         else:
             for hunk in filter(str.strip, _HUNK.split(body)):
                 old = _side(hunk, " -")
                 yield Change(path, "replace", old, _side(hunk, " +")) if old else Change(path, "unknown")
 
 
+def paths(patch: str) -> list[str]:
+    return list(dict.fromkeys(path for _, *names, _ in _files(patch) for path in names if path))
+
+
+def _files(patch: str) -> Iterator[tuple[str, str, str, str]]:
+    """For each file: what is done to it, its path, its new path if it moves, and its hunks."""
+    if ENVELOPE in patch:
+        pieces = _ENVELOPE_FILE.split(patch.replace("\r\n", "\n").partition("\n*** End Patch")[0])
+        for verb, path, destination, body in zip(*(pieces[start::4] for start in range(1, 5)), strict=True):
+            yield verb, path.strip(), (destination or "").strip(), body
+    elif patch.lstrip().startswith(("--- ", "diff ", "Index: ")):
+        pieces = _DIFF_FILE.split(patch.replace("\r\n", "\n"))
+        for old, new, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+            verb = "Add" if old == _NO_FILE else "Delete" if new == _NO_FILE else "Update"
+            yield verb, old if verb == "Delete" else new, "", body
+
+
 def _side(hunk: str, signs: str) -> str:
-    lines = hunk.rstrip("\n").split("\n")
-    return "\n".join(line[1:] for line in lines if line[:1] in signs and not line.startswith("--- "))
+    """An empty line counts as context, since editors strip the space that marked it."""
+    return "\n".join(line[1:] for line in hunk.rstrip("\n").split("\n") if line[:1] in signs)

@@ -1,74 +1,152 @@
 """Which files a shell command prints or changes, as far as its text tells."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
+from strata_sidecar.context import patches
 from strata_sidecar.context.patches import Change
 
-_PATH = r"""["']?(?P<path>[^\s"'|&;<>*$()-][^\s"'|&;<>*$()]*)["']?"""
-_SED = r"""sed -n ["']?(?P<first>\d{1,9}),(?:\d+|\$)p["']?"""
-_HEAD = r"head(?: -n)?(?: -?\d+)?"
-_PRINTS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        rf"{_SED} {_PATH}",
-        rf"(?:cat(?: -n)?|nl(?: -ba)?|{_HEAD}|type|Get-Content) {_PATH}(?: ?\| ?{_HEAD})?",
-        rf"(?:cat(?: -n)?|nl(?: -ba)?) {_PATH} ?\| ?{_SED}",
-    )
+_TOKEN = re.compile(
+    r"(?P<skip>[^\S\n]++|\\\r?\n|#.*)|(?P<end>&&|\|\||[;\n()]|&(?!>))|(?P<pipe>\|&?)"
+    r"|(?P<redirect>\d?>&[\d-]|[\d&]?>>?|<<<|<<-?|<)"
+    r"""|(?P<word>(?:[^\s'"\\|&;<>()]++|'[^']*+'?|"(?:[^"\\]++|\\[\s\S])*+"?|\\.?)++)"""
 )
-_HEREDOC = re.compile(r"""<<-? ?(?P<quote>["']?)(?P<word>\w+)(?P=quote)""")
-_REDIRECT = re.compile(rf"(?<![-=<>2&])(?P<append>>>?) ?{_PATH}")
-_IN_PLACE = re.compile(
-    r"(?:sed|perl)\b.* -\w*i|(?:mv|rm|cp|tee|patch|git (?:checkout|restore|mv|rm))\b"
-    r"|.* (?:--write|--fix|-w|format|fmt)\b"
-)
-_FILE_NAME = re.compile(r"[\w~@./\\:+-]*\w\.[A-Za-z]\w{0,7}")
-_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
-_LONGEST_PIECE = 600
+_LINE_RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p")
+_HEAD_COUNT = re.compile(r"(?:-n ?|-)(\d{1,9})|")
+_FILE_NAME = re.compile(r"(?!-)[\w~@./\\: +-]{0,300}\.[A-Za-z]\w{0,15}")
+_UNRESOLVED = re.compile(r"[*?$`{]|^-|^/dev/|^$")
+_PRINTERS = ("cat", "nl", "bat", "type", "Get-Content")
+_LOOKERS = (*_PRINTERS, "rg", "grep", "egrep", "ag", "ls", "dir", "find", "fd", "tree", "sed", "head", "tail", "wc")
+_GIT_LOOKERS = ("diff", "show", "log", "status", "grep", "ls-files", "ls-tree", "blame", "branch")
+_ASIDES = ("cd", "echo", "printf", "pwd", "true")
+_REWRITING = ("--write", "--fix", "--in-place", "format", "fmt")
 
 
 class Read(Struct, frozen=True):
     path: str
     first_line: int = 1
+    last_line: int | None = None
+    """The last line asked for; None for the rest of the file."""
+
+
+class _Stage(Struct):
+    """One program of a pipeline."""
+
+    words: list[str]
+    redirects: list[tuple[str, str]]
+    document: str | None = None
+    """Its here-document, if the shell passes that on unchanged."""
 
 
 def effects(command: str) -> tuple[tuple[Read, ...], tuple[Change, ...]]:
     """The files printed, if printing files is all that the command does; and the files changed."""
-    written, rest = _heredoc(command)
-    pieces = [piece.strip()[:_LONGEST_PIECE] for piece in _SEPARATOR.split(rest)]
-    pieces = [piece for piece in pieces if piece and not piece.startswith("cd ")]
-    reads = [read for piece in pieces if (read := _read(piece))]
-    changed = dict.fromkeys(path for piece in pieces for path in _changed(piece))
-    changes = (*written, *(Change(path, "unknown") for path in changed))
-    return (tuple(reads) if len(reads) == len(pieces) else ()), changes
+    pipelines = [pipeline for pipeline in _pipelines(command) if pipeline[0].words[:1] != ["cd"]]
+    printed = [_reads(pipeline) for pipeline in pipelines]
+    reads = tuple(read for reads in printed for read in reads) if all(printed) else ()
+    return reads, tuple(change for pipeline in pipelines for stage in pipeline for change in _changes(stage))
 
 
-def _heredoc(command: str) -> tuple[list[Change], str]:
-    """The file that a here-document writes, and the command without the document."""
-    opening = _HEREDOC.search(command)
-    if not opening:
-        return [], command
-    before, _, line = command[: opening.start()].rpartition("\n")
-    after, _, remainder = command[opening.end() :].partition("\n")
-    body, _, rest = (remainder + "\n").partition(f"\n{opening['word']}\n")
-    *earlier, opener = _SEPARATOR.split(line)
-    target = _REDIRECT.search((opener + after)[:_LONGEST_PIECE])
-    literal = opening["quote"] or not re.search(r"[$`\\]", body)
-    if target and target["append"] == ">" and literal and opener.strip().startswith("cat"):
-        return [Change(target["path"], "write", new=body)], "\n".join([before, *earlier, rest])
-    return [], "\n".join([before, line + after, rest])
+def only_looks(command: str) -> bool:
+    """Whether all that the command prints comes from files, directories or version history."""
+    programs = [words for first, *_ in _pipelines(command) if (words := first.words) and words[0] not in _ASIDES]
+    return bool(programs) and all(
+        words[0] in _LOOKERS or (words[0] == "git" and any(word in _GIT_LOOKERS for word in words[1:4]))
+        for words in programs
+    )
 
 
-def _read(piece: str) -> Read | None:
-    for pattern in _PRINTS:
-        if found := pattern.fullmatch(piece):
-            return Read(found["path"], int(found.groupdict().get("first", 1)))
+def _pipelines(command: str) -> list[list[_Stage]]:
+    pipelines = [[_Stage([], [])]]
+    awaited: list[tuple[_Stage, str]] = []
+    at, redirect = 0, ""
+    while token := _TOKEN.match(command, at):
+        at, stage = token.end(), pipelines[-1][-1]
+        if token["word"] and redirect in ("<<", "<<-"):
+            awaited.append((stage, token[0]))
+        elif token["word"] and redirect:
+            stage.redirects.append((redirect, _unquoted(token[0])))
+        elif token["word"]:
+            stage.words.append(_unquoted(token[0]))
+        elif token["pipe"]:
+            pipelines[-1].append(_Stage([], []))
+        elif token["end"]:
+            pipelines.append([_Stage([], [])])
+        if token[0] == "\n":
+            for reader, word in awaited:
+                reader.document, at = _document(command, at, word)
+            awaited.clear()
+        if not token["skip"]:
+            redirect = token[0] if token["redirect"] and ">&" not in token[0] else ""
+    return [pipeline for pipeline in pipelines if pipeline[0].words or pipeline[0].redirects]
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1] if word[0] in "'\"" and word[-1] == word[0] else word
+
+
+def _document(command: str, start: int, word: str) -> tuple[str | None, int]:
+    """The here-document that `word` closes, and where the command goes on."""
+    closing, at = _unquoted(word), start
+    while at < len(command):
+        end = command.find("\n", at) + 1 or len(command)
+        if command[at:end].strip("\t\r\n") == closing:
+            body = command[start:at].removesuffix("\n")
+            literal = word != closing or not re.search(r"[$`\\]", body)
+            return body if literal and command[at] != "\t" else None, end
+        at = end
+    return None, at
+
+
+def _reads(pipeline: list[_Stage]) -> list[Read]:
+    if len(pipeline) > 2 or any(not stage.words or _outputs(stage) for stage in pipeline):
+        return []
+    program, *arguments = pipeline[0].words
+    if program in _PRINTERS:
+        paths = [word for word in arguments if word not in ("-n", "-ba", "-Raw")]
+        lines = _line_range(pipeline[1].words) if len(pipeline) == 2 else (1, None)
+    else:
+        paths, lines = arguments[-1:], _line_range(pipeline[0].words[:-1]) if len(pipeline) == 1 else None
+    if not lines or any(map(_UNRESOLVED.search, paths)) or (len(paths) > 1 and len(pipeline) > 1):
+        return []
+    return [Read(path, *lines) for path in paths]
+
+
+def _line_range(words: list[str]) -> tuple[int, int | None] | None:
+    """The lines that `sed -n` or `head` lets through."""
+    if words[:2] == ["sed", "-n"] and (found := _LINE_RANGE.fullmatch(" ".join(words[2:]))):
+        return max(int(found[1]), 1), None if found[2] == "$" else int(found[2] or found[1])
+    if words[:1] == ["head"] and (found := _HEAD_COUNT.fullmatch(" ".join(words[1:]))):
+        return 1, int(found[1] or 10)
     return None
 
 
-def _changed(piece: str) -> list[str]:
-    words = [found["path"] for found in _REDIRECT.finditer(piece)]
-    if _IN_PLACE.match(piece):
-        words += [word.strip("\"'") for word in piece.split()]
-    return [word for word in words if _FILE_NAME.fullmatch(word)]
+def _outputs(stage: _Stage) -> list[tuple[str, str]]:
+    return [(sign, path) for sign, path in stage.redirects if ">" in sign and not _UNRESOLVED.search(path)]
+
+
+def _changes(stage: _Stage) -> Iterator[Change]:
+    program, *arguments = stage.words or [""]
+    names = [word for word in arguments if _FILE_NAME.fullmatch(word)]
+    for sign, path in _outputs(stage):
+        copied = sign == ">" and stage.words == ["cat"] and stage.document is not None
+        yield Change(path, "write", new=stage.document or "") if copied else Change(path, "unknown")
+    if program in ("apply_patch", "patch") or stage.words[:2] == ["git", "apply"]:
+        yield from patches.parse(stage.document or "".join(arguments[-1:]))
+    elif program == "tee" and stage.document is not None and names == arguments:
+        yield from (Change(path, "write", new=stage.document) for path in names)
+    elif program == "cp":
+        yield from (Change(path, "unknown") for path in names[-1:] if path == arguments[-1])
+    elif _rewrites(program, arguments):
+        yield from (Change(path, "unknown") for path in names)
+
+
+def _rewrites(program: str, arguments: list[str]) -> bool:
+    if program in ("sed", "perl"):
+        return any(re.match(r"-[a-zA-Z0]{0,3}i|--in-place", word) for word in arguments)
+    if program == "git":
+        return arguments[:1] in (["checkout"], ["restore"], ["mv"], ["rm"])
+    if program in _LOOKERS or program in _ASIDES or "--check" in arguments:
+        return False
+    return program in ("mv", "rm", "tee", "black", "rustfmt", "gofmt") or any(word in _REWRITING for word in arguments)
