@@ -5,6 +5,7 @@ from typing import Any
 
 from strata_protocol.host import Native
 from strata_sidecar.context.model import Image, Part
+from strata_sidecar.dialects.markers import unmarked
 from strata_sidecar.dialects.values import json_text, mapping, string
 
 _DATA_URL = re.compile(r"data:([\w.+/-]{0,100})[^,]{0,200};base64,")
@@ -22,7 +23,7 @@ def image_at(url: str, detail: str = "") -> Image:
 def unknown_part(block: object, signed: bool = False) -> Part:
     """The block's JSON, with each encoded file moved to `images` and each encrypted field reduced to its size."""
     files: list[Image] = []
-    text = json_text(_elided(block, files, _DEPTH))
+    text = json_text(_elided(unmarked(block) if isinstance(block, dict) else block, files, _DEPTH))
     return Part("other", text, string(mapping(block).get("type")), signed=signed, images=tuple(files))
 
 

@@ -16,6 +16,8 @@ _PDF_START = "JVBERi"
 _RECORDING_BYTES_PER_TOKEN = 500
 """Compressed audio takes about 16,000 bytes and 32 tokens a second."""
 _TEXT_BYTES_PER_TOKEN = 4
+_MOST_READS = 10_000
+"""A sound header takes a few dozen, while a damaged JPEG would be searched byte by byte to its end."""
 
 
 def media_tokens(file: Image, family: ImageFamily) -> int:
@@ -79,12 +81,16 @@ class _Base64File:
         self._data = "".join(data.split()) if "\n" in data[:128] else data
         self._size = len(self._data) * 3 // 4
         self._position = 0
+        self._reads = 0
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
 
     def read(self, size: int = -1) -> bytes:
+        self._reads += 1
+        if self._reads > _MOST_READS:
+            return b""
         start = self._position
         end = self._size if size < 0 else min(start + size, self._size)
         try:
