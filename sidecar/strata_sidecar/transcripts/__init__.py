@@ -1,0 +1,6 @@
+"""Conversations that other tools have saved: reading them, and replaying them through the engine."""
+
+from strata_sidecar.transcripts.model import Conversation, Problem, Transcripts
+from strata_sidecar.transcripts.readers import read
+
+__all__ = ["Conversation", "Problem", "Transcripts", "read"]

@@ -1,0 +1,47 @@
+"""One reader for each format. The first record that any of them recognises decides which one reads the file."""
+
+from collections.abc import Iterable
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from strata_sidecar.transcripts.draft import Draft
+from strata_sidecar.transcripts.model import Record, Transcripts
+from strata_sidecar.transcripts.readers import claude_code, codex, dsh, message_list, mini_swe_agent, opencode, pi
+from strata_sidecar.transcripts.source import Source
+
+
+class Reader(Protocol):
+    def recognises(self, value: object) -> bool: ...
+
+    def read(self, records: Iterable[Record]) -> Iterable[Draft]: ...
+
+
+_READERS: tuple[Reader, ...] = (claude_code, codex, pi, dsh, opencode, mini_swe_agent, message_list)
+_EXPECTED = (
+    "Strata reads message lists and the saved sessions of "
+    "Claude Code, Codex, pi, opencode, DeepSeek Harness and mini-swe-agent"
+)
+
+
+def read(path: str | PathLike[str]) -> Transcripts:
+    """At least one conversation, and whatever was skipped. Raises StrataError for a file that gives none."""
+    source = Source(Path(path))
+    conversations = (draft.finish(source) for draft in _drafts(source.records()))
+    found = [conversation for conversation in conversations if conversation.messages]
+    problems = sorted(source.problems, key=lambda problem: problem.line)
+    if not found:
+        first = f" (line {problems[0].line}: {problems[0].reason})" if problems else ""
+        raise source.refusal(f"holds no conversation{first}. {_EXPECTED}")
+    return Transcripts(found, problems)
+
+
+def _drafts(records: Iterable[Record]) -> Iterable[Draft]:
+    records, seen = iter(records), []
+    for record in records:
+        seen.append(record)
+        for reader in _READERS:
+            if reader.recognises(record.value):
+                return reader.read(chain(seen, records))
+    return ()

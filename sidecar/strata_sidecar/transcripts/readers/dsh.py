@@ -1,0 +1,31 @@
+"""DeepSeek Harness logs. The originals are the messages appended to the surface; chunks repeat them."""
+
+from collections.abc import Iterable
+
+from strata_sidecar.transcripts.draft import Draft, dig, preamble
+from strata_sidecar.transcripts.model import Record
+
+_MESSAGES = ("system/message", "developer/message", "user/message", "assistant/message", "tool/result")
+
+
+def recognises(value: object) -> bool:
+    return dig(value, "type") in _MESSAGES and dig(value, "data") is not None
+
+
+def read(records: Iterable[Record]) -> list[Draft]:
+    draft = Draft("deepseek-harness", "dsh")
+    for record in records:
+        match record.value:
+            case {"type": "session"} as header:
+                draft.note(session_id=header.get("id"), workspace=header.get("cwd"))
+            case {"type": "request/header", "data": {"header": dict(request)}}:
+                sent_apart = preamble(request.get("system"), request.get("tools"))
+                draft.note(model=dig(request, "config", "model"), preamble=sent_apart)
+            case {"type": kind} as event if kind in _MESSAGES and event.get("surfaceOp", "append") == "append":
+                message = event.get("data") if kind == "user/message" else dig(event, "data", "message")
+                draft.add(record.line, message, is_injected(message))
+    return [draft]
+
+
+def is_injected(message: object) -> bool:
+    return dig(message, "source", "kind") not in ("user", None)

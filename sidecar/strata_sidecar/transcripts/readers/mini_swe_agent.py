@@ -1,0 +1,40 @@
+"""mini-swe-agent trajectories. After the task, a message in the user's role is usually a command's output."""
+
+from collections.abc import Iterable, Iterator
+
+from strata_protocol.host import Native
+from strata_sidecar.dialects.values import string
+from strata_sidecar.transcripts.draft import Draft, dig, objects, only_opens_with
+from strata_sidecar.transcripts.model import Record
+from strata_sidecar.transcripts.readers.message_list import dialect_of
+
+_PERSON_TEXT = ("Interrupted by user:", "The user added a new task:", "Command not executed.", "Commands not executed.")
+
+
+def recognises(value: object) -> bool:
+    return string(dig(value, "trajectory_format")).startswith("mini-swe-agent")
+
+
+def read(records: Iterable[Record]) -> Iterator[Draft]:
+    for record in records:
+        messages = list(_as_sent(objects(dig(record.value, "messages"))))
+        config = dig(record.value, "info", "config")
+        draft = Draft("mini-swe-agent", dialect_of(messages))
+        draft.note(
+            session_id=dig(record.value, "instance_id"),
+            workspace=dig(config, "environment", "cwd"),
+            model=dig(config, "model", "model_name"),
+        )
+        task_given = False
+        for message in messages:
+            draft.add(record.line, message, task_given and not only_opens_with(message.get("content"), _PERSON_TEXT))
+            task_given = task_given or message.get("role") == "user"
+        yield draft
+
+
+def _as_sent(saved: list[Native]) -> Iterator[Native]:
+    """The agent keeps whole Responses objects, an `extra` field and a closing `exit` message for itself."""
+    for entry in saved:
+        for message in objects(entry.get("output")) if entry.get("object") == "response" else [entry]:
+            if message.get("role") != "exit":
+                yield {key: value for key, value in message.items() if key != "extra"}

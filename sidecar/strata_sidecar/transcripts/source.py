@@ -1,0 +1,118 @@
+"""A file as JSON records: one for each line of JSON Lines, or one for a whole document."""
+
+import codecs
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from strata_protocol.codec import decode
+from strata_protocol.errors import Code, StrataError
+from strata_sidecar.transcripts.model import Problem, Record
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_BYTES = 512 * 2**20
+"""After decompression."""
+MAX_PROBLEMS = 10_000
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_LINES_SAMPLED = 20
+
+
+class Source:
+    """Gives a file's records, and gathers what had to be skipped."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problems: list[Problem] = []
+
+    def records(self) -> Iterator[Record]:
+        data = self._load()
+        sample = list(islice(_lines(data), _LINES_SAMPLED))
+        if not sample:
+            raise self.refusal("is empty")
+        try:
+            if len(sample) == 1 or not _is_record(sample[0][1]):
+                return iter([Record(sample[0][0], decode(data))])
+        except (ValueError, RecursionError) as error:
+            if 2 * sum(_is_record(line) for _, line in sample) < len(sample):
+                raise self.refusal(f"is not JSON or JSON Lines: {_cause(error, data)}") from error
+        return self._line_records(data)
+
+    def skip(self, line: int, reason: str) -> None:
+        if len(self.problems) == MAX_PROBLEMS:
+            raise self.refusal(f"has more than {MAX_PROBLEMS:,} entries that cannot be read", Code.TOO_LARGE)
+        self.problems.append(Problem(line, reason))
+
+    def refusal(self, what: str, code: Code = Code.INVALID_PARAMS) -> StrataError:
+        return StrataError(code, f"{self.path} {what}.")
+
+    def _line_records(self, data: bytes) -> Iterator[Record]:
+        for number, line in _lines(data):
+            try:
+                yield Record(number, decode(line))
+            except (ValueError, RecursionError) as error:
+                self.skip(number, _fault(error) if line.endswith(b"\n") else "the last line is cut short")
+
+    def _load(self) -> bytes:
+        try:
+            with self.path.open("rb") as file:
+                magic = file.peek()
+                if magic.startswith(_GZIP_MAGIC):
+                    data = self._within_limit(gzip.GzipFile(fileobj=file))
+                else:
+                    data = self._within_limit(zstd.ZstdFile(file) if magic.startswith(_ZSTD_MAGIC) else file)
+        except EOFError as error:
+            raise self.refusal("is compressed and cut short. Copy it again once it is complete") from error
+        except (gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
+            raise self.refusal("is compressed and damaged") from error
+        except OSError as error:
+            raise self.refusal(f"cannot be read: {error.strerror}") from error
+        if json.detect_encoding(data).startswith(("utf-16", "utf-32")):
+            raise self.refusal("is in UTF-16 or UTF-32, or is not text. Save it as UTF-8")
+        return data.removeprefix(codecs.BOM_UTF8)
+
+    def _within_limit(self, stream: io.BufferedIOBase) -> bytes:
+        data = io.BytesIO()
+        while chunk := stream.read(2**20):
+            data.write(chunk)
+            if data.tell() > MAX_BYTES:
+                raise self.refusal(f"holds more than the limit of {MAX_BYTES // 2**20} MiB", Code.TOO_LARGE)
+        return data.getvalue()
+
+
+def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
+    return ((number, line) for number, line in enumerate(io.BytesIO(data), 1) if not line.isspace())
+
+
+def _is_record(line: bytes) -> bool:
+    try:
+        return isinstance(decode(line), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    return "not UTF-8" if isinstance(error, UnicodeError) else "not valid JSON"
+
+
+def _cause(error: Exception, data: bytes) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+            return f"it is cut short at line {error.lineno}"
+        return f"it breaks at line {error.lineno}, column {error.colno}"
+    if isinstance(error, UnicodeDecodeError):
+        line = data.count(b"\n", 0, error.start) + 1
+        return f"line {line} is not UTF-8"
+    return f"it is {_fault(error)}"
