@@ -26,7 +26,7 @@ def _default_service() -> "Service":
 
 def serve(make_service: Callable[[], "Service"] = _default_service) -> NoReturn:
     """Takes over this process, and ends it when the client leaves."""
-    source, sink = io.FileIO(0, "r"), open(os.dup(1), "wb")  # noqa: SIM115
+    source, sink = io.FileIO(0, "r"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever else writes to stdout now reaches stderr.
     log.start()
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -13,7 +13,7 @@ from strata_protocol.frames import MAX_DEPTH
 from strata_protocol.methods import COMMANDS
 
 T = TypeVar("T")
-Id = int | float | str
+Id = int | str
 
 _LEADING_ID = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(0|-?[1-9]\d{0,18}|"[\w .:/-]*")\s*,')
 
@@ -46,8 +46,8 @@ def parse(body: bytes) -> Envelope | None:
     request_id, method = message.get("id"), message.get("method")
     if method is None and ("result" in message or "error" in message):
         return None
-    if "id" in message and type(request_id) not in (int, float, str):
-        raise Malformed(Code.INVALID_REQUEST, "`id` must be a number or a string.")
+    if "id" in message and type(request_id) not in (int, str):
+        raise Malformed(Code.INVALID_REQUEST, "`id` must be a whole number or a string.")
     if _too_deep(message):
         raise _depth_error(request_id)
     if message.get("jsonrpc") != "2.0":

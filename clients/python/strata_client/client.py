@@ -1,0 +1,248 @@
+"""One conversation, managed by a sidecar."""
+
+import contextlib
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypedDict, TypeVar, Unpack
+
+import msgspec
+
+from strata_client.calls import SHAPES, Dialect
+from strata_client.markers import MAX_MARKERS, place_markers
+from strata_client.mirror import Mirror
+from strata_client.process import Unavailable
+from strata_client.sidecar import Sidecar
+from strata_client.values import imprint, plain
+from strata_protocol import PROTOCOL_VERSION, host
+from strata_protocol.errors import Code, StrataError
+from strata_protocol.methods import FOLD_LANDED, TOOLS
+from strata_protocol.tools import BudgetResult, ToolParams, ToolResult
+
+T = TypeVar("T")
+_logger = logging.getLogger("strata")
+
+
+class Options(TypedDict, total=False):
+    """The options of `strata/open`, and the client's own two."""
+
+    max_output_tokens: int | None
+    overhead_tokens: int | None
+    model: str | None
+    prices: host.Prices | None
+    cache: host.CacheKind | None
+    reasoning: host.ReasoningPolicy | None
+    workspace: str | os.PathLike[str] | None
+    parent_session_id: str | None
+    settings: dict[str, Any] | None
+    sidecar: Sidecar | None
+    """One to share, or one with its own command, home or timeout. Whoever made it closes it."""
+    reserved_markers: int
+    """How many of Anthropic's four cache markers are left for the system prompt and tools. Default 2."""
+
+
+class Step(TypedDict, total=False):
+    """What the host knows about the previous model call."""
+
+    usage: Any
+    overflow: bool
+    turn_end: bool
+    idle_seconds: float | None
+    marks: Iterable[host.Mark]
+
+
+class Strata:
+    """A failure of the sidecar never raises: it is logged once and kept in `problem`. A caller's mistake does."""
+
+    def __init__(
+        self,
+        session_id: str,
+        dialect: Dialect,
+        context_window: int,
+        *,
+        on_fold_landed: Callable[[host.FoldLanded], object] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        if dialect not in SHAPES:
+            raise StrataError(Code.INVALID_PARAMS, f"dialect must be one of {', '.join(SHAPES)}.")
+        rest: dict[str, Any] = {**options}
+        self._shared = rest.pop("sidecar", None)
+        self._sidecar: Sidecar = self._shared or Sidecar()
+        allowed = MAX_MARKERS - rest.pop("reserved_markers", 2)
+        self._markers: int = allowed if dialect == "anthropic" and options.get("cache") != "prefix" else 0
+        if workspace := options.get("workspace"):
+            rest["workspace"] = str(Path(workspace).absolute())
+        self._opening = host.OpenParams(session_id, dialect, context_window, **rest)
+        self._shape = SHAPES[dialect]
+        self._on_fold_landed = on_fold_landed
+        self._lock = threading.RLock()
+        self._mirror = Mirror()
+        self._manifest: host.ManifestResult | None = None
+        self._landed: list[host.FoldLanded] = []
+        self._usage: tuple[Any, Any] = None, None
+        self._viewed_at: float | None = None
+        self._view_length = 0
+        self.problem: str | None = None
+        """Why the sidecar could not be used, until a sync succeeds again."""
+        try:
+            with self._failing_safe():
+                self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def guidance(self) -> str:
+        """Text for the system prompt. Empty until the sidecar has been reached."""
+        return self._manifest.guidance if self._manifest else ""
+
+    @property
+    def tools(self) -> list[Any]:
+        """Strata's tools, in the provider's shape. Empty until the sidecar has been reached."""
+        return list(plain(self._manifest.tools)) if self._manifest else []
+
+    @property
+    def pressure(self) -> host.Pressure | None:
+        """How full the window was at the last sync."""
+        return self._mirror.last.pressure if self._mirror.last else None
+
+    def view(self, history: Sequence[Any], **step: Unpack[Step]) -> list[Any]:
+        """The messages to send to the model. Call it before every model call; `history` is never changed."""
+        with self._lock:
+            if step.get("idle_seconds") is None and self._viewed_at is not None:
+                step["idle_seconds"] = time.time() - self._viewed_at
+            result = self._sync(history, step)
+            view = self._mirror.view(history, synced=result is not None)
+            if self._markers > 0:
+                boundary = self._mirror.last and self._mirror.last.cache_boundary
+                place_markers(view, (len(view), boundary or 0, self._view_length), self._markers)
+            # The wall clock, because the provider's cache also expires while this machine sleeps.
+            self._viewed_at, self._view_length = time.time(), len(view)
+        self._announce()
+        return view
+
+    def end_turn(self, history: Sequence[Any], usage: Any = None) -> str | None:
+        """Archives the finished turn. Returns text to run as the next input, if the sidecar asks for a follow-up."""
+        with self._lock:
+            result = self._sync(history, {"usage": usage, "turn_end": True})
+        self._announce()
+        return result.follow_up.text if result and result.follow_up else None
+
+    def answer(self, call: Any) -> Any | None:
+        """Runs a model's tool call and returns the result in the provider's shape, or None if the tool is not ours."""
+        name, arguments = self._shape.read(call)
+        return self._shape.answer(call, self.tool(name, arguments)) if name in TOOLS else None
+
+    def tool(self, name: str, arguments: Any = None, *, force: bool = False) -> ToolResult:
+        """The result is of that tool's own subclass. `force` makes `compress` skip its cost check."""
+        if name not in TOOLS:
+            raise StrataError(Code.METHOD_NOT_FOUND, f"The tools are {', '.join(TOOLS)}.")
+        kind = TOOLS[name].result
+        assert kind and issubclass(kind, ToolResult)
+        with self._lock, self._failing_safe():
+            return self._call(name, ToolParams(self._opening.session_id, plain(arguments), force), kind)
+        return kind(f"{name} is unavailable for now. Carry on without it.", is_error=True)
+
+    def budget(self, name: str | None = None, wanted: int | None = None, text: str | None = None) -> BudgetResult:
+        """The pressure; with `wanted`, how many of those tokens `name` may add; with `text`, its size."""
+        given = {"name": name, "wanted": wanted, "text": text}
+        result = self.tool("budget", {key: value for key, value in given.items() if value is not None})
+        assert isinstance(result, BudgetResult)
+        return result
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._shared:
+                self._sidecar.close()
+            elif self._sidecar.pid:
+                with contextlib.suppress(Unavailable, StrataError):
+                    self._sidecar.call("strata/close", host.SessionParams(self._opening.session_id))
+
+    def _open(self) -> None:
+        self._sidecar.call("strata/open", self._opening)
+        if self._manifest is None:
+            params = host.ManifestParams(self._opening.dialect, self._opening.session_id)
+            manifest = msgspec.convert(self._sidecar.call("strata/manifest", params), host.ManifestResult)
+            if manifest.protocol_version != PROTOCOL_VERSION:
+                raise Unavailable(f"the sidecar speaks protocol {manifest.protocol_version}, not {PROTOCOL_VERSION}")
+            self._manifest = manifest
+
+    def _call(self, method: str, params: host.Wire, kind: type[T]) -> T:
+        if self._manifest is not None:
+            try:
+                return msgspec.convert(self._sidecar.call(method, params, self._hear), kind)
+            except StrataError as error:
+                if error.code != Code.UNKNOWN_SESSION:  # Which is how a new process answers.
+                    raise
+        self._open()
+        return msgspec.convert(self._sidecar.call(method, params, self._hear), kind)
+
+    def _sync(self, history: Sequence[Any], step: Step) -> host.SyncResult | None:
+        if unknown := step.keys() - Step.__annotations__:
+            raise TypeError(f"Unexpected keyword arguments: {', '.join(sorted(unknown))}")
+        self._mirror.mark(history, step.get("marks", ()))
+        with self._failing_safe():
+            try:
+                return self._send(history, self._mirror.base(history), step)
+            except StrataError as error:
+                if error.code == Code.INVALID_PARAMS:
+                    self._mirror.forget_marks()
+                if error.code != Code.HISTORY_MISMATCH:
+                    raise
+            return self._send(history, 0, step)
+        return None
+
+    def _send(self, history: Sequence[Any], base: int, step: Step) -> host.SyncResult:
+        new, last, idle = list(history[base:]), self._mirror.last, step.get("idle_seconds")
+        usage = step.get("usage")
+        figures = plain(usage)
+        reported = usage is self._usage[0] and figures == self._usage[1]  # As after `end_turn`, or a retry.
+        params = host.SyncParams(
+            session_id=self._opening.session_id,
+            base=base,
+            head=last.head if last and base else None,
+            messages=plain(new),
+            revision=last.revision if last else None,
+            usage=None if reported else figures,
+            overflow=step.get("overflow"),
+            turn_end=step.get("turn_end"),
+            idle_seconds=None if idle is None else max(idle, 0),
+            marks=self._mirror.marks_to_send(history, base),
+            work_done_token="sync",
+        )
+        sent = imprint(new)
+        result = self._call("strata/sync", params, host.SyncResult)
+        self._mirror.accept(base, sent, result)
+        self.problem = None
+        if usage is not None:
+            self._usage = usage, figures
+        return result
+
+    def _hear(self, method: str, params: Any) -> None:
+        if method == FOLD_LANDED and self._on_fold_landed:
+            self._landed.append(msgspec.convert(params, host.FoldLanded))
+
+    def _announce(self) -> None:
+        """Only once the sync is over, so that the callback may raise, or call this object."""
+        while self._landed and self._on_fold_landed:
+            self._on_fold_landed(self._landed.pop(0))
+
+    @contextlib.contextmanager
+    def _failing_safe(self) -> Iterator[None]:
+        try:
+            yield
+        except (Unavailable, StrataError, msgspec.ValidationError) as error:
+            if isinstance(error, StrataError) and error.code == Code.INVALID_PARAMS:
+                raise
+            if self.problem is None:
+                _logger.warning("Strata is paused, and hides nothing new until it recovers: %s", error)
+            self.problem = str(error)
