@@ -240,7 +240,7 @@ class Strata:
     def _failing_safe(self) -> Iterator[None]:
         try:
             yield
-        except (Unavailable, StrataError, msgspec.ValidationError) as error:
+        except (Unavailable, StrataError, msgspec.ValidationError, RecursionError) as error:
             if isinstance(error, StrataError) and error.code == Code.INVALID_PARAMS:
                 raise
             if self.problem is None:

@@ -95,10 +95,10 @@ class Process:
     def _receive(self) -> Iterator[dict[str, Any]]:
         if not (data := self._output.read(65536)):
             raise self._ended()
-        self._deadline = time.monotonic() + self._timeout
         for body in self._frames.feed(data):
             if isinstance(body, StrataError):
                 continue  # Such as a launcher's banner.
+            self._deadline = time.monotonic() + self._timeout
             try:
                 yield dict(codec.decode(body))
             except (TypeError, ValueError) as error:
