@@ -1,6 +1,7 @@
 """What a tool call does, told from the shape of its arguments and not from one harness's names."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -20,12 +21,18 @@ _OLD = ("oldstring", "oldtext", "oldstr", "old", "search", "find")
 _NEW = ("newstring", "newtext", "newstr", "new", "replace", "replacement")
 _CONTENT = ("content", "contents", "filetext", "text")
 _COMMAND = ("command", "cmd", "script", "commandline")
+_DIRECTORY = ("workdir", "cwd", "directory", "dirpath", "workingdirectory")
 _PATTERN = ("pattern", "regex", "query", "glob", "globpattern")
 _PLAN = ("todos", "plan", "tasks", "steps", "todolist")
 _FIRST_LINE = ("offset", "startline", "linestart", "start")
-_READ_KEYS = {*_PATH, *_FIRST_LINE, "limit", "endline", "lineend", "end", "viewrange", "command", "encoding"}
-_NOT_READING = re.compile(r"delete|remove|unlink|^rm|mkdir|create|touch|stat|exist|run|exec|test|lint|upload", re.I)
+_LAST_LINE = ("endline", "lineend", "end")
+_READ_KEYS = {*_PATH, *_FIRST_LINE, *_LAST_LINE, "limit", "viewrange", "command", "encoding", "pages", "explanation"}
+_DELETING = re.compile(r"delete|remove|unlink|^rm$", re.I)
+_NOT_READING = re.compile(r"mkdir|create|touch|stat|info|exist|run|exec|test|lint|format|diagnos|upload", re.I)
+_PARTIAL = re.compile(r"append|insert|prepend", re.I)
+_PLANNING = re.compile(r"plan|todo", re.I)
 _LISTING = re.compile(r"glob|list|^ls$|tree|dir|find", re.I)
+_EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _LABEL_LIMIT = 160
 
 
@@ -50,26 +57,34 @@ def recognise(tool: str, arguments: str) -> Action:
     fields = _fields(arguments)
     subject = " ".join(value for value in map(_scalar, fields.values()) if value)
     label = one_line(f"{tool} {subject}", _LABEL_LIMIT)
-    if tool.rpartition("__")[2].rpartition(".")[2] in OWN_TOOLS:
+    if tool.rpartition("__")[2].rpartition(".")[2] in OWN_TOOLS or tool.removeprefix("strata_") in OWN_TOOLS:
         return Action("strata", tool, label)
     path, command = _text(fields, _PATH), _command(fields)
-    if changes := tuple(_changes(fields, path)):
-        paths = ", ".join(dict.fromkeys(change.path for change in changes))
-        return Action("change", tool, one_line(f"{tool} {paths}", _LABEL_LIMIT), changes=changes)
-    if command and not (path and command.isidentifier()):
-        reads, changes = shell.effects(command)
+    changes = tuple(_changes(fields, path, tool))
+    if not changes and path and fields.keys() <= _READ_KEYS and _DELETING.search(tool):
+        changes = (Change(path, "delete"),)
+    if changes:
+        return Action("change", tool, _change_label(tool, changes), changes=changes)
+    if command and not (path and command in _EDITOR_COMMANDS):
+        reads, changes = shell.effects(command, _text(fields, _DIRECTORY))
+        if changes and command.lstrip().startswith("apply_patch"):
+            return Action("change", tool, _change_label(tool, changes), changes=changes)
         return Action("shell", tool, one_line(command, _LABEL_LIMIT), command, reads, changes)
-    if plan := tuple(_plan(fields)):
+    if (plan := tuple(_plan(fields, tool))) or fields.get("todos") == []:
         return Action("plan", tool, tool, plan=plan)
     if _text(fields, ("skill", "skillname")) or ("skill" in tool.lower() and _text(fields, ("name",))):
         return Action("skill", tool, label)
-    if _LISTING.search(tool) and (path or _text(fields, _PATTERN)):
+    if _LISTING.search(tool) and (path or _text(fields, (*_PATTERN, *_DIRECTORY))):
         return Action("list", tool, label)
-    if _text(fields, _PATTERN):
-        return Action("search", tool, label)
-    if path and fields.keys() <= _READ_KEYS and not _NOT_READING.search(tool):
-        return Action("read", tool, one_line(f"{tool} {path}", _LABEL_LIMIT), reads=(Read(path, _first_line(fields)),))
+    if pattern := _text(fields, (*_PATTERN, "search")):
+        return Action("search", tool, one_line(f"{tool} {pattern[:_LABEL_LIMIT]} {path}", _LABEL_LIMIT))
+    if path and fields.keys() <= _READ_KEYS and command in ("", "view") and not _NOT_READING.search(tool):
+        return _read(tool, fields, path)
     return Action("other", tool, label)
+
+
+def _change_label(tool: str, changes: tuple[Change, ...]) -> str:
+    return one_line(f"{tool} {', '.join(dict.fromkeys(change.path for change in changes))}", _LABEL_LIMIT)
 
 
 def _fields(arguments: str) -> dict[str, Any]:
@@ -96,45 +111,65 @@ def _command(fields: Mapping[str, Any]) -> str:
     for key in _COMMAND:
         words = fields.get(key)
         if isinstance(words, list) and all(isinstance(word, str) for word in words):
-            return str(words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words))
+            return str(words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words))
     return _text(fields, _COMMAND)
 
 
-def _first_line(fields: Mapping[str, Any]) -> int:
-    view = fields.get("viewrange")
-    given = [*(view[:1] if isinstance(view, list) else ()), *(fields.get(key) for key in _FIRST_LINE)]
-    return next((max(line, 1) for line in given if isinstance(line, int)), 1)
+def _number(fields: Mapping[str, Any], keys: tuple[str, ...]) -> int | None:
+    """Models send numbers as strings too."""
+    given = (str(fields.get(key))[:20] for key in keys if isinstance(fields.get(key), int | str))
+    return next((int(value) for value in given if re.fullmatch(r"-?[0-9]{1,9}", value)), None)
 
 
-def _changes(fields: Mapping[str, Any], path: str) -> Iterator[Change]:
-    edits = fields.get("edits")
-    if not path:
-        for key, value in fields.items():
-            text = _command(fields) if key in _COMMAND else value
-            if isinstance(text, str) and (key not in _COMMAND or patches.ENVELOPE in text):
-                yield from patches.parse(text)
-    elif isinstance(edits, list):
+def _read(tool: str, fields: Mapping[str, Any], path: str) -> Action:
+    if isinstance(view := fields.get("viewrange"), list):
+        fields = dict(zip(("start", "end"), view, strict=False))
+    first = _number(fields, _FIRST_LINE) or 1
+    if first < 0:
+        return Action("other", tool, one_line(f"{tool} {path} from its end", _LABEL_LIMIT))
+    limit = _number(fields, ("limit",))
+    last = first + limit - 1 if limit else _number(fields, _LAST_LINE)
+    read = Read(path, first, last if last and last >= first else None)
+    label = one_line(f"{tool} {path}", _LABEL_LIMIT) + (f" from line {first}" if first > 1 else "")
+    return Action("read", tool, label, reads=(read,))
+
+
+def _changes(fields: Mapping[str, Any], path: str, tool: str) -> Iterator[Change]:
+    def given(keys: tuple[str, ...]) -> bool:
+        return any(isinstance(fields.get(key), str) for key in keys)
+
+    edits = fields.get("edits") or fields.get("files")
+    if isinstance(edits, list):
         for edit in edits:
             if isinstance(edit, dict):
-                yield from _changes({**_folded(edit), "edits": None}, path)
-    elif old := _text(fields, _OLD):
+                entry = {**_folded(edit), "edits": None, "files": None}
+                yield from _changes(entry, _text(entry, _PATH) or path, tool)
+    elif not path:
+        for key in ("input", "patch", "patchtext", "diff"):
+            yield from patches.parse(_text(fields, (key,)))
+    elif (old := _text(fields, _OLD)) and given(_NEW):
         yield Change(path, "replace", old, _text(fields, _NEW), everywhere=fields.get("replaceall") is True)
-    elif any(isinstance(fields.get(key), str) for key in _CONTENT):
-        yield Change(path, "write", new=_text(fields, _CONTENT))
-    elif _text(fields, (*_NEW, "patch", "diff", "inserttext")):
+    elif given(_CONTENT):
+        partial = _PARTIAL.search(f"{tool} {_text(fields, ('mode', 'command'))}") or fields.get("append")
+        placed = _number(fields, (*_FIRST_LINE, "line", "insertline")) is not None
+        yield Change(path, "unknown") if partial or placed else Change(path, "write", new=_text(fields, _CONTENT))
+    elif given((*_NEW, "patch", "diff", "inserttext", "newsource", "codeedit")) or fields.get("command") == "undo_edit":
         yield Change(path, "unknown")
 
 
-def _plan(fields: Mapping[str, Any]) -> Iterator[str]:
+def _plan(fields: Mapping[str, Any], tool: str) -> Iterator[str]:
+    """Other tools have plans, tasks and steps too, so an item needs a status unless a name says what it is."""
     for key in _PLAN:
         items = fields.get(key)
-        if isinstance(items, str) and key == "plan":
+        named = key.startswith("todo") or _PLANNING.search(tool)
+        if isinstance(items, str) and named and "\n" in items:
             yield items
         for item in items if isinstance(items, list) else ():
             if isinstance(item, dict):
                 entry = _folded(item)
                 text = _text(entry, ("content", "step", "text", "title", "subject", "task", "description"))
-                if text:
-                    yield f"[{_text(entry, ('status', 'state')) or 'open'}] {text}"
-            elif isinstance(item, str):
+                status = _text(entry, ("status", "state"))
+                if text and (status or named):
+                    yield f"[{status or 'open'}] {text}"
+            elif isinstance(item, str) and named:
                 yield item

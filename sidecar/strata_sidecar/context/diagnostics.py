@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from strata_sidecar.context.text import clip
 
-_LONGEST_LINE = 300
+LONGEST_LINE = 300
 _CLOSING_CHARACTERS = 4000
 _CLOSING_LINES = 25
 _ANSI = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([0-B])")
@@ -15,7 +15,7 @@ _HINTS = tuple(
     for hint in (
         *("err", "fail", "exception", "fatal", "panic", "not ", "no such", "denied", "refused", "timed out", "abort"),
         *("fault", "killed", "conflict", "undefined", "unable", "traceback", "interrupt", "critical", "\ne  ", ".go:"),
-        *(".py:", "***", "●", "✗", "✕", "✖", "×", "错误", "失败"),
+        *(".py:", "***", "timeout", "●", "✗", "✕", "✖", "×", "错误", "失败"),
     )
 )
 """Every error line holds one of these in lower case. Searching for them is far quicker than matching each line."""
@@ -23,11 +23,18 @@ _HINTS = tuple(
 _TAG = r"(?:\[[^\]]{1,60}\]:? |[\w@/.-]{1,60}(?::[\w-]{1,20}:| [\w-]{1,20}:| {1,9}\|) |\d[\d:.,/TZ +-]{7,32} ){0,2}"
 """What task runners and loggers put before a line."""
 _EXCEPTION = r"(?:Uncaught |Caused by: )?(?:[\w.$]{1,100}(?:Error|Exception)|Error|Exception)(?: \[\w+\])?(?::|$)"
-_TSC = r"(?:\S{1,200}(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+"
+_COMPILE_ERROR = (
+    r"(?:\S{1,200}(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d|error\[\w+\]: "
+    r"|\S{1,200}[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?error\b"
+)
+_STOPPED = (
+    r"(?:Command|Tool execution) (?:aborted|timed out)|\[(?:timed out after|killed by signal)|KeyboardInterrupt|Killed$"
+    r"|\w+ tool terminated command after|(?:\S+: line \d+: +\d+ )?Segmentation fault"
+)
 _CAUSE = (
-    rf" {{0,6}}{_EXCEPTION}|E {{3}}\S|E {{4,20}}(?:assert |Failed: |{_EXCEPTION})|{_TSC}"
-    r"|\S{1,200}[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?error\b|\S+\.go:\d+:\d+: |\S+\.py:\d+:\d+: [A-Z]+\d+ "
-    r"| {1,6}\d+:\d+ +error |(?:error(?:\[\w+\])?|fatal(?: error)?|panic): (?!could not compile|aborting|test failed)"
+    rf" {{0,6}}{_EXCEPTION}|E {{3}}\S|E {{4,20}}(?:assert |Failed: |{_EXCEPTION})|{_COMPILE_ERROR}|{_STOPPED}"
+    r"|\S+\.go:\d+:\d+: |\S+\.py:\d+:\d+: [A-Z]+\d+ "
+    r"| {1,6}\d+:\d+ +error |(?:error|fatal(?: error)?|panic): (?!could not compile|aborting|test failed)"
     r"|thread '.*panicked at|assertion .*failed|CONFLICT \(|[\w.]+\.(?:DoesNotExist|\w+Timeout): |\s+Error: {2,}\S"
 )
 _FAILED_TEST = (
@@ -36,10 +43,11 @@ _FAILED_TEST = (
     r"|  ● (?!Console)\S"
 )
 _COMPLAINT = (
-    r"\S+:\d+: \w*(?:Error|Exception|Failed)$|\s{0,2}\[?(?:ERROR|FATAL|CRITICAL)\b(?! ?=)|npm (?:ERR!|error) \S"
+    r"\S+:\d+: \w*(?:Error|Exception|Failed)$|\s{0,2}\[?(?:ERROR|FATAL|CRITICAL)\b(?! ?=)"
+    r"|npm (?:ERR!|error) (?!path|workspace|location|command|A complete|code|Lifecycle)\S"
     r"|(?:[\w./-]{1,60}: ){1,2}(?:fatal )?(?:[Ee]rror|ERROR): |.{0,60}\blevel=(?:error|fatal)\b"
-    r"|(?:Failed|Unable) to |(?:Cannot|Could not) |Segmentation fault|Killed$|Aborted\b|KeyboardInterrupt"
-    r"|(?:Command|Tool execution) (?:aborted|timed out)|(?:错误|失败)[:：]|[\w ]{1,40} failed(?:[:.!]| with |$)"
+    r"|(?:Failed|Unable) to |(?:Cannot|Could not) |Aborted\b"
+    r"|(?:错误|失败)[:：]|[\w ]{1,40} failed(?:[:.!]| with |$)"
     r"|(?!\S+:\d+[:-]\s\s)[\w./(][^\s:]{0,100}(?::\d+)?: (?:[^\"(=]*[:)] )?(?i:command not found|not found"
     r"|no such file|permission denied|connection refused|cannot |unable to |failed to |syntax error|undefined ref)"
 )
@@ -50,7 +58,8 @@ _COUNT_END = r"(?:[,;.)]| \|| in \d| \(|\s*=*$)"
 _FAILURE_SUMMARY = (
     rf"{_COUNTS}[1-9]\d* (?:failed|failing|fail|failures?|errors?){_COUNT_END}|FAILED \(\w+=|FAIL(?:$|\t)"
     r"|[#ℹ] fail [1-9]|error: (?:could not compile|aborting|test failed)|g?make(?:\[\d+\])?: \*\*\* "
-    r"|(?:\[\w+\] )?BUILD FAIL|\s*ELIFECYCLE |npm (?:ERR!|error) (?:code|Lifecycle)|Tests run: .*(?:Failures|Errors): [1-9]"
+    r"|BUILD FAIL|\d+ tests? failed\.?$|\s*ELIFECYCLE |npm (?:ERR!|error) (?:code|Lifecycle)"
+    r"|Tests run: .*(?:Failures|Errors): [1-9]"
 )
 _SUCCESS_SUMMARY = (
     rf"{_COUNTS}(?:[1-9]\d* (?:passed|passing|pass)|0 errors){_COUNT_END}|OK(?: \(\w+=.*\))?$|ok +\t|PASS$"
@@ -62,10 +71,11 @@ _ERROR = re.compile(
 )
 _SOURCE = re.compile(r"\s+\w*(?i:error|exception): .*[,;{(]$")
 _RANK = {"cause": 0, "test": 0, "complaint": 1, "summary": 2}
-_FAILURE = re.compile(rf"{_TAG}(?:{_FAILURE_SUMMARY}|{_TSC})")
+_FAILURE = re.compile(rf"{_TAG}(?:{_FAILURE_SUMMARY})")
+_COMPILE = re.compile(rf"{_TAG}(?:{_COMPILE_ERROR})")
 _SUCCESS = re.compile(rf"{_TAG}(?:{_SUCCESS_SUMMARY})")
 _TEST = re.compile(rf"{_TAG}(?:{_FAILED_TEST}|E {{3}})")
-_CRASH = re.compile(rf"{_EXCEPTION}|Node\.js v\d|(?:fatal|panic): ")
+_CRASH = re.compile(rf"{_EXCEPTION}|Node\.js v\d|(?:fatal|panic): |{_STOPPED}")
 
 
 def plain(text: str) -> str:
@@ -79,8 +89,8 @@ def errors(text: str) -> list[tuple[int, str]]:
     seen: set[str] = set()
     turns: Counter[str] = Counter()
     for index, line in _hinted_lines(text):
-        shown = clip(line.strip(), _LONGEST_LINE)
-        if shown in seen or not (found := _ERROR.match(line[:_LONGEST_LINE])) or _SOURCE.match(line[:_LONGEST_LINE]):
+        shown = clip(line.strip(), LONGEST_LINE)
+        if shown in seen or not (found := _ERROR.match(line[:LONGEST_LINE])) or _SOURCE.match(line[:LONGEST_LINE]):
             continue
         kind = str(found.lastgroup)
         seen.add(shown)
@@ -113,20 +123,22 @@ def last_drawn(line: str) -> str:
 def closing_lines(body: str) -> list[str]:
     lines = plain(body[-_CLOSING_CHARACTERS:]).split("\n")
     whole = lines[1:] if len(body) > _CLOSING_CHARACTERS else lines
-    return [last_drawn(line)[:_LONGEST_LINE] for line in whole if line.strip()][-_CLOSING_LINES:]
+    return [last_drawn(line)[:LONGEST_LINE] for line in whole if line.strip()][-_CLOSING_LINES:]
 
 
 def sums_up_failure(line: str) -> bool:
-    return bool(_FAILURE.match(line))
+    return bool(_FAILURE.match(line[:LONGEST_LINE]))
 
 
 def sums_up_success(line: str) -> bool:
-    return bool(_SUCCESS.match(line))
+    return bool(_SUCCESS.match(line[:LONGEST_LINE]))
 
 
 def names_failed_test(lines: list[str]) -> bool:
     return any(map(_TEST.match, lines))
 
 
-def ends_in_crash(lines: list[str]) -> bool:
-    return bool(lines and _CRASH.match(lines[-1]))
+def broke_off(lines: list[str]) -> bool:
+    """Whether closing lines show a compiler's error, or end in a crash or a timeout."""
+    last = [line for line in lines if not line.startswith("</")][-1:]
+    return any(map(_CRASH.match, last)) or any(_COMPILE.match(line) for line in lines if "error" in line)

@@ -15,7 +15,9 @@ _DEFINITION = re.compile(
     rf"|[ \t]{{0,16}}+{_MODIFIERS}(?:def|class|function\*?|(?:const )?fn|fun|func(?: \([^)\n]{{1,100}}\))?|interface"
     rf"|struct|enum|trait|module|namespace|record|macro_rules!) (?:self\.)?(?P<declared>{_NAME})"
     r"(?= ?[(<{:\[;=]| (?:extends|implements)\b|\r?$)"
-    rf"|{_MODIFIERS}(?:type|const|let|var|val|static|mod|#define) (?P<value>{_NAME})(?= ?[=:<({{\[;]| \S+ ?[={{]| \S+\r?$)"
+    rf"|{_MODIFIERS}(?:type|const|let|var|val|static|mod|#define) (?P<value>{_NAME})"
+    rf"(?= ?[=:<({{\[;]| \S+ ?[={{]| \S+\r?$)"
+    r"|[ \t]{0,8}+(?:describe|suite)\([\"'](?P<suite>[^\"'\n]{1,80})"
     r"|(?P<constant>_?[A-Z][A-Z\d_]{1,60}+)(?::[^=\n]{1,80})? ?=(?!=)"
     rf"|(?:\t| {{2}}| {{4}})?{_NOT_A_NAME}(?:[\w:<>\[\]*&,]{{1,60}}+ ){{0,5}}\*?(?:\w{{1,60}}::)?{_NOT_A_NAME}"
     rf"(?P<method>{_NAME})\([^()\n\"']{{0,200}}+\)(?:: [^\n;=]{{1,100}}| const| throws [\w, ]{{1,100}})?(?: ?|\r?\n)\{{"
@@ -27,7 +29,7 @@ _MARKDOWN = re.compile(r"\n(?:#{2,6} \w|```)")
 
 
 def definitions(text: str) -> list[tuple[int, str]]:
-    """The line index and name of each function, class, type, top-level constant and heading."""
+    """The line index and name of each function, class, type, top-level constant, test suite and heading."""
     text = "\n" + text.removeprefix("\ufeff")
     names: list[tuple[int, str, bool]] = []
     index, counted, fenced = 0, 0, False

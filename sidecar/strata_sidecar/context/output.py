@@ -11,6 +11,8 @@ from strata_sidecar.context import diagnostics
 
 Verdict = Literal["passed", "failed", "unknown"]
 
+UNNAMED_JOB = "?"
+
 _END = 2000
 """An envelope is looked for within this many characters of each end."""
 _CODE = r"(?P<code>-?\d{1,10})"
@@ -32,12 +34,14 @@ _HEADERS = tuple(
     )
 )
 _CLOSING_TAG = re.compile(r"</(?:output|output_tail|content|entries|file|tool_use_error|persisted-output)>\Z")
-_REMINDERS = ("system-reminder", "bash_metadata", "shell_metadata")
+_REMINDER = "system-reminder"
 _FOOTERS = tuple(
     re.compile(pattern)
     for pattern in (
         rf"[\[(]?(?:(?:The )?[Cc]ommand (?:exited|finished|completed) with (?:exit )?code|[Ee]xit [Cc]ode:) {_CODE}"
         r"\.?[\])]?",
+        rf"\[still running after \w+; moved to background job {_JOB}\]",
+        r"\[status: (?P<running>running)\]",
         rf"Background PIDs: {_JOB}[\d, ]*",
         r"(?:Error|Signal|Background PIDs|Exit Code|Stderr): \((?:none|empty)\)|Process Group PGID: \S+",
         r"(?:\.\.\. )?[\[(](?:\d+ more lines|Showing lines \d|End of file|File has more lines|Output capped at"
@@ -56,7 +60,7 @@ class Output(Struct, frozen=True):
     body: str
     exit_code: int | None = None
     running: str = ""
-    """The id of a background job that had not finished."""
+    """The id of a background job that had not finished; `UNNAMED_JOB` if the result does not give it."""
 
 
 def unwrap(text: str) -> Output:
@@ -66,8 +70,9 @@ def unwrap(text: str) -> Output:
     header = next((found for pattern in _HEADERS if (found := pattern.match(head))), None)
     start = header.end() if header else 0
     facts = _facts(header or _STARTED.match(head))
-    tail_start = max(start, len(text) - _END)
-    tail = _without_reminders(text[tail_start:])
+    end = _before_reminders(text, start)
+    tail_start = max(start, end - _END)
+    tail = text[tail_start:end]
     if head.startswith("<") and header and (tag := _CLOSING_TAG.search(tail.rstrip())):
         tail = tail[: tag.start()]
     while True:
@@ -77,7 +82,7 @@ def unwrap(text: str) -> Output:
         if not footer or ("code" in facts and "code" in _facts(footer)):
             break
         facts, tail = _facts(footer) | facts, before
-    running = facts.get("task", "job") if "running" in facts else facts.get("job", "")
+    running = facts.get("task", UNNAMED_JOB) if "running" in facts else facts.get("job", "")
     return Output(text[start:tail_start] + tail, int(facts["code"]) if "code" in facts else None, running)
 
 
@@ -85,11 +90,14 @@ def _facts(found: re.Match[str] | None) -> dict[str, str]:
     return {name: value for name, value in found.groupdict().items() if value} if found else {}
 
 
-def _without_reminders(tail: str) -> str:
-    for name in _REMINDERS:
-        while tail.rstrip().endswith(f"</{name}>") and (start := tail.rfind(f"\n<{name}>")) >= 0:
-            tail = tail[:start]
-    return tail
+def _before_reminders(text: str, start: int) -> int:
+    end = len(text)
+    while text[max(start, end - 40) : end].rstrip().endswith(f"</{_REMINDER}>"):
+        opening = text.rfind(f"\n<{_REMINDER}>", start, end)
+        if opening < 0:
+            break
+        end = opening
+    return end
 
 
 def _from_json(text: str) -> Output | None:
@@ -136,11 +144,13 @@ def _without_gutter(line: str, mark: str, spaced: bool) -> tuple[int | None, str
 
 
 def file_lines(body: str) -> tuple[int | None, list[str]]:
-    """The first line's number and the lines as they are in the file. No number without gutters, or if they skip."""
+    """The first line's number if there are gutters, and the lines as in the file, up to any gap in their numbers."""
     numbered = numbered_lines(body)
     first = numbered[0][0] if numbered else None
-    unbroken = first is not None and all(number == first + index for index, (number, _) in enumerate(numbered))
-    return first if unbroken else None, [line for _, line in numbered]
+    if first is not None:
+        gaps = (index for index, (number, _) in enumerate(numbered) if number != first + index)
+        numbered = numbered[: next(gaps, None)]
+    return first, [line for _, line in numbered]
 
 
 def error_lines(body: str, limit: int) -> list[str]:
@@ -155,7 +165,7 @@ def verdict(output: Output, failed: bool) -> Verdict:
     if output.running:
         return "unknown"
     closing = diagnostics.closing_lines(output.body)
-    if any(map(diagnostics.sums_up_failure, closing)) or diagnostics.ends_in_crash(closing):
+    if any(map(diagnostics.sums_up_failure, closing)) or diagnostics.broke_off(closing):
         return "failed"
     if any(map(diagnostics.sums_up_success, closing)):
         return "passed"

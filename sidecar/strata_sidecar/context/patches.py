@@ -37,10 +37,6 @@ def parse(patch: str) -> Iterator[Change]:
                 yield Change(path, "replace", old, _side(hunk, " +")) if old else Change(path, "unknown")
 
 
-def paths(patch: str) -> list[str]:
-    return list(dict.fromkeys(path for _, *names, _ in _files(patch) for path in names if path))
-
-
 def _files(patch: str) -> Iterator[tuple[str, str, str, str]]:
     """For each file: what is done to it, its path, its new path if it moves, and its hunks."""
     if ENVELOPE in patch:

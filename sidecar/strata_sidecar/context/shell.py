@@ -1,9 +1,11 @@
 """Which files a shell command prints or changes, as far as its text tells."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from strata_sidecar.context import patches
 from strata_sidecar.context.patches import Change
@@ -17,6 +19,8 @@ _LINE_RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}|\$))?p")
 _HEAD_COUNT = re.compile(r"(?:-n ?|-)(\d{1,9})|")
 _FILE_NAME = re.compile(r"(?!-)[\w~@./\\: +-]{0,300}\.[A-Za-z]\w{0,15}")
 _UNRESOLVED = re.compile(r"[*?$`{]|^-|^/dev/|^$")
+_ABSOLUTE = re.compile(r"[/~\\]|[A-Za-z]:")
+_LONGEST_DIRECTORY = 1000
 _PRINTERS = ("cat", "nl", "bat", "type", "Get-Content")
 _LOOKERS = (*_PRINTERS, "rg", "grep", "egrep", "ag", "ls", "dir", "find", "fd", "tree", "sed", "head", "tail", "wc")
 _GIT_LOOKERS = ("diff", "show", "log", "status", "grep", "ls-files", "ls-tree", "blame", "branch")
@@ -40,12 +44,28 @@ class _Stage(Struct):
     """Its here-document, if the shell passes that on unchanged."""
 
 
-def effects(command: str) -> tuple[tuple[Read, ...], tuple[Change, ...]]:
-    """The files printed, if printing files is all that the command does; and the files changed."""
-    pipelines = [pipeline for pipeline in _pipelines(command) if pipeline[0].words[:1] != ["cd"]]
-    printed = [_reads(pipeline) for pipeline in pipelines]
-    reads = tuple(read for reads in printed for read in reads) if all(printed) else ()
-    return reads, tuple(change for pipeline in pipelines for stage in pipeline for change in _changes(stage))
+def effects(command: str, directory: str = "") -> tuple[tuple[Read, ...], tuple[Change, ...]]:
+    """The files printed, if printing files is all that the command does; and the files changed.
+
+    Relative paths are joined to `directory` and to wherever `cd` goes, so that namesakes stay apart.
+    """
+    printed: list[list[Read]] = []
+    changes: list[Change] = []
+    for pipeline in _pipelines(command):
+        if pipeline[0].words[:1] == ["cd"]:
+            target = "".join(pipeline[0].words[1:2])
+            directory = "" if _UNRESOLVED.search(target) else _located(directory, target)
+            continue
+        printed.append([replace(read, path=_located(directory, read.path)) for read in _reads(pipeline)])
+        found = (change for stage in pipeline for change in _changes(stage))
+        changes += [replace(change, path=_located(directory, change.path)) for change in found]
+    return tuple(read for reads in printed for read in reads) if all(printed) else (), tuple(changes)
+
+
+def _located(directory: str, path: str) -> str:
+    if not 0 < len(directory) <= _LONGEST_DIRECTORY or _ABSOLUTE.match(path):
+        return path
+    return posixpath.normpath(f"{directory}/{path}")
 
 
 def only_looks(command: str) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from strata_protocol.codec import decode, encode
-from strata_sidecar.context import patches
+from strata_sidecar.context.actions import recognise
 from strata_sidecar.context.text import well_formed
 
 _CHARACTERS_PER_TOKEN = 4
@@ -11,7 +11,7 @@ _SHORTEST_START = 40
 _LEAST_CUT = 200
 """In characters: about twice a marker."""
 _LONGEST_PATH = 1000
-_MOST_FILES = 30
+_MOST_FILES = 50
 _MOST_ITEMS = 20
 _LARGEST_SHARE = 0.75
 
@@ -21,13 +21,14 @@ def shrunk_arguments(ref: str, arguments: str, budget: int = 60) -> str | None:
     if len(arguments) <= _LEAST_CUT:
         return None
     room = budget * _CHARACTERS_PER_TOKEN
+    paths = list(dict.fromkeys(change.path for change in recognise("", arguments).changes))
     try:
         value = decode(arguments)
         start = max(room // max(_long_strings(value), 1), _SHORTEST_START)
-        cut = _shrunk(value, ref, start)
+        cut = _shrunk(value, ref, start, paths)
         shrunk = arguments if cut == value else encode(cut).decode()
     except ValueError:
-        shrunk = _cut(arguments, ref, max(room, _SHORTEST_START))
+        shrunk = _cut(arguments, ref, max(room, _SHORTEST_START), paths)
     except RecursionError:
         return None
     return shrunk if len(shrunk) <= _LARGEST_SHARE * len(arguments) else None
@@ -39,16 +40,19 @@ def _long_strings(value: object) -> int:
     return isinstance(value, str) and len(value) > _LEAST_CUT
 
 
-def _shrunk(value: Any, ref: str, start: int) -> Any:
+def _shrunk(value: Any, ref: str, start: int, paths: list[str]) -> Any:
     if isinstance(value, dict):
-        return {key: item if _is_path(key, item) else _shrunk(item, ref, start) for key, item in value.items()}
+        return {key: item if _is_path(key, item) else _shrunk(item, ref, start, paths) for key, item in value.items()}
     if isinstance(value, list):
-        kept = [_shrunk(item, ref, start) for item in value[:_MOST_ITEMS]]
         rest = value[_MOST_ITEMS:]
-        if len(encode(rest)) > _LEAST_CUT:
-            return [*kept, _marker(f"{len(rest)} more items", ref)]
-        return kept + rest
-    return _cut(value, ref, start) if isinstance(value, str) else value
+        if len(encode(rest)) > _LEAST_CUT and not any(map(_names_a_path, rest)):
+            return [*_shrunk(value[:_MOST_ITEMS], ref, start, paths), _marker(f"{len(rest)} more items", ref)]
+        return [_shrunk(item, ref, start, paths) for item in value]
+    return _cut(value, ref, start, paths) if isinstance(value, str) else value
+
+
+def _names_a_path(item: object) -> bool:
+    return isinstance(item, dict) and any(_is_path(key, value) for key, value in item.items())
 
 
 def _is_path(key: str, value: object) -> bool:
@@ -60,15 +64,17 @@ def _is_path(key: str, value: object) -> bool:
     )
 
 
-def _cut(text: str, ref: str, start: int) -> str:
+def _cut(text: str, ref: str, start: int, paths: list[str]) -> str:
+    """The marker names those of the changed `paths` that the cut would hide."""
     if len(text) < start + _LEAST_CUT:
-        return well_formed(text)
+        return text
     line_end = text.rfind("\n", start // 2, start)
     kept = text[: line_end + 1] if line_end >= 0 else text[:start]
-    paths = [path for path in patches.paths(text) if path not in kept]
-    named = ", ".join(path[:_LONGEST_PATH] for path in paths[:_MOST_FILES]) + ", …" * (len(paths) > _MOST_FILES)
-    amount = f"{len(text) - len(kept)} more characters" + (f" (changing {named})" if paths else "")
-    return well_formed(kept + _marker(amount, ref))
+    hidden = [path for path in paths[:_MOST_FILES] if path in text and path not in kept]
+    if hidden and len(paths) > _MOST_FILES:
+        hidden.append(f"{len(paths) - _MOST_FILES} more")
+    changing = f" (changing {', '.join(hidden)})" if hidden else ""
+    return well_formed(kept + _marker(f"{len(text) - len(kept)} more characters{changing}", ref))
 
 
 def _marker(amount: str, ref: str) -> str:

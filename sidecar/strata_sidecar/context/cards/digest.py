@@ -23,6 +23,10 @@ class Digest(Struct, frozen=True):
     errors: frozenset[int] = frozenset()
 
 
+def amount(number: int, unit: str) -> str:
+    return f"{number} {unit}{'s' * (number != 1)}"
+
+
 def fit_entries(digest: Digest, count: CountTokens, room: int) -> tuple[str, int]:
     """One line that lists as many entries as fit, and the room that is left."""
     if not digest.entries:
@@ -55,9 +59,10 @@ def fit_quotes(digest: Digest, lines: Sequence[str], count: CountTokens, room: i
 
 def in_order(quotes: dict[int, str], lines: Sequence[str]) -> list[str]:
     """The quotes as they came, with an ellipsis wherever something lay between them."""
-    shown, after = [], 0
+    shown: list[str] = []
+    after = 0
     for index in sorted(quotes):
-        if any(lines[skipped].strip() for skipped in range(after, index)):
+        if shown and any(lines[skipped].strip() for skipped in range(after, index)):
             shown.append("…")
         shown.append(quotes[index])
         after = index + 1
