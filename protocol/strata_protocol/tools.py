@@ -42,9 +42,14 @@ class Hit(Wire):
     index: int | None
     path: list[str]
     snippet: str
+    part: str = ""
+    """The ref of the part that holds the snippet, such as `m12.2`."""
     line: int = 1
+    """Where in that part the snippet begins."""
     source: str = ""
     visible: bool = False
+    copies: list[str] = []
+    """Some other refs with the same snippet."""
 
 
 class SearchResult(ToolResult):

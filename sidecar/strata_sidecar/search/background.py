@@ -1,0 +1,96 @@
+"""Indexing on a thread of its own, so that a sync does not pay for it and a search finds little left to do."""
+
+import logging
+import threading
+from contextlib import closing
+from pathlib import Path
+
+from strata_protocol.errors import StrataError
+from strata_protocol.host import DialectName
+from strata_sidecar.archive.database import DamagedError
+from strata_sidecar.archive.index import Index, index_path, wipe
+from strata_sidecar.archive.store import Archive
+from strata_sidecar.dialects import DIALECTS
+from strata_sidecar.search.access import release
+from strata_sidecar.search.indexing import advance
+
+_log = logging.getLogger(__name__)
+_GATHER_SECONDS = 0.25
+_WORTHWHILE_TOKENS = 30_000
+
+
+class Indexer:
+    def __init__(self) -> None:
+        self._waiting: dict[Path, DialectName] = {}
+        self._busy_with: Path | None = None
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="strata-indexer", daemon=True)
+        self._thread.start()
+
+    def notify(self, archive_path: Path, dialect_name: DialectName) -> None:
+        """The archive has grown."""
+        with self._changed:
+            if archive_path not in self._waiting:
+                self._waiting[archive_path] = dialect_name
+                self._changed.notify_all()
+
+    def forget(self, archive_path: Path) -> None:
+        """On return, nothing here has the archive or its index open."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._busy_with != archive_path)
+            self._waiting.pop(archive_path, None)
+        release(archive_path)
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._changed:
+            self._changed.notify_all()
+        self._thread.join()
+        release()
+
+    def _run(self) -> None:
+        behind = False
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+            if self._closed.wait(0.001 if behind else _GATHER_SECONDS):  # even when behind, let `forget` in
+                return
+            with self._changed:
+                paths = list(self._waiting)
+            behind = sum(map(self._visit, paths)) > 0
+
+    def _visit(self, path: Path) -> bool:
+        """Indexes one slice, and tells whether more is left."""
+        with self._changed:
+            if self._closed.is_set() or path not in self._waiting:
+                return False
+            self._busy_with, dialect_name = path, self._waiting.pop(path)
+        behind = False
+        try:
+            behind = _index_slice(path, dialect_name)
+        except Exception as error:  # the next search does the work itself, and reports what it cannot
+            level = logging.DEBUG if isinstance(error, StrataError) else logging.WARNING
+            _log.log(level, "%s was not indexed: %s", path.name, type(error).__name__)
+        with self._changed:
+            self._busy_with = None
+            if behind:
+                self._waiting[path] = dialect_name
+            self._changed.notify_all()
+        return behind
+
+
+def _index_slice(archive_path: Path, dialect_name: DialectName) -> bool:
+    if not archive_path.exists():
+        return False
+    path = index_path(archive_path)
+    with closing(Archive(archive_path)) as archive, archive.transaction(write=False):
+        try:
+            with closing(Index(path)) as index:
+                with index.transaction(write=False):
+                    first = index.progress().end
+                enough = archive.tokens(first, archive.next_ref()) >= _WORTHWHILE_TOKENS
+                return enough and not advance(index, archive, DIALECTS[dialect_name])
+        except DamagedError:
+            wipe(path)
+            return False

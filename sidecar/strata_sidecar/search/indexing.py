@@ -1,0 +1,115 @@
+"""Bringing an index up to date with its archive, one slice at a time."""
+
+import hashlib
+from contextlib import closing
+
+from strata_protocol.codec import encode
+from strata_sidecar.archive.database import DamagedError
+from strata_sidecar.archive.index import Index, IndexedCall, Passage, Progress, Speaker, index_path
+from strata_sidecar.archive.store import Archive, Stored
+from strata_sidecar.context.actions import recognise
+from strata_sidecar.context.model import Part
+from strata_sidecar.context.text import well_formed
+from strata_sidecar.dialects.base import Dialect
+from strata_sidecar.search import words
+from strata_sidecar.search.passages import cut, fold_text, readable, speaker
+
+_SLICE_MESSAGES = 512
+_SLICE_TOKENS = 200_000
+_SLICE_FOLDS = 100
+_FLUSH_PASSAGES = 1_000
+_WITNESSED = 16
+
+
+def checked_progress(index: Index, archive: Archive) -> Progress:
+    """Raises DamagedError if the index was made from anything but the start of this archive."""
+    progress = index.progress()
+    if progress == Progress() or progress.witness == _witness(archive, progress.end, progress.last_fold):
+        return progress
+    # Another process may have indexed more than our read transaction lets us see.
+    with closing(Archive(archive.path)) as latest, latest.transaction(write=False):
+        if progress.witness != _witness(latest, progress.end, progress.last_fold):
+            raise DamagedError(index_path(archive.path))
+    return progress
+
+
+def is_current(progress: Progress, archive: Archive) -> bool:
+    return progress.end >= archive.next_ref() and archive.fold(progress.last_fold + 1) is None
+
+
+def advance(index: Index, archive: Archive, dialect: Dialect) -> bool:
+    """Indexes one slice, and tells whether that was the last. The caller holds a read transaction on the archive."""
+    with index.transaction():
+        progress = checked_progress(index, archive)
+        batch, end, last_fold = _Batch(index), _slice_end(archive, progress.end), progress.last_fold
+        for stored in archive.messages(progress.end, end):
+            batch.add_message(stored, dialect)
+        while last_fold < progress.last_fold + _SLICE_FOLDS and (fold := archive.fold(last_fold + 1)):
+            batch.add(Speaker.FOLD, fold.id, 0, fold_text(fold))
+            last_fold = fold.id
+        batch.flush()
+        if (end, last_fold) != (progress.end, progress.last_fold):
+            progress = Progress(end, last_fold, _witness(archive, end, last_fold), progress.passages + batch.added)
+            index.set_progress(progress)
+    return is_current(progress, archive)
+
+
+def _slice_end(archive: Archive, first: int) -> int:
+    size = _SLICE_MESSAGES
+    while size > 1 and archive.tokens(first, first + size) > _SLICE_TOKENS:
+        size //= 2
+    return max(first, min(first + size, archive.next_ref()))
+
+
+def _witness(archive: Archive, end: int, last_fold: int) -> str:
+    """Changes when the archive is filled anew, and when indexed text turns out to be a snapshot, which must go."""
+    fold = archive.fold(last_fold)
+    digests = archive.digests(0, min(end, _WITNESSED)) + archive.digests(end - _WITNESSED, end)
+    snapshots = [ref for ref, _ in archive.marked("snapshot") if ref < end]
+    return hashlib.sha256(encode([digests, snapshots, fold and (fold.runs, fold_text(fold))])).hexdigest()
+
+
+class _Batch:
+    def __init__(self, index: Index) -> None:
+        self.added = 0
+        self._index = index
+        self._next_ids = {each: index.next_id(each) for each in Speaker}
+        self._next_call = index.next_call()
+        self._passages: dict[int, Passage] = {}
+        self._texts: dict[int, str] = {}
+        self._seen: set[bytes] = set()
+
+    def add_message(self, stored: Stored, dialect: Dialect) -> None:
+        if stored.native is None:
+            return
+        message = dialect.parse(stored.native)
+        for at, part in enumerate(message.parts):
+            call = self._call(stored.ref, at, part)
+            if not (call and call.own):
+                self.add(speaker(message, part), stored.ref, at, readable(part), call.number if call else None)
+
+    def add(self, who: Speaker, ref: int, part: int, text: str, call: int | None = None) -> None:
+        for start, stop in cut(text):
+            number, piece = self._next_ids[who], text[start:stop]
+            self._next_ids[who] += 1
+            self._passages[number] = Passage(number, who, ref, part, start, stop, words.shape(piece), call)
+            self._texts[number] = words.index_words(piece, self._seen)
+            if len(self._texts) == _FLUSH_PASSAGES:
+                self.flush()
+
+    def flush(self) -> None:
+        self._index.add(self._passages, self._texts, words.spellings(self._seen))
+        self.added += len(self._texts)
+        self._passages, self._texts, self._seen = {}, {}, set()
+
+    def _call(self, ref: int, at: int, part: Part) -> IndexedCall | None:
+        call_id = well_formed(part.call_id)
+        if part.kind != "call":
+            return self._index.answer(call_id, ref, at) if part.kind == "result" else None
+        action = recognise(part.name, part.text)
+        paths = [*(read.path for read in action.reads), *(change.path for change in action.changes)]
+        tool, label, files = map(well_formed, (action.tool, action.label, "\n".join(paths) or action.label))
+        call = IndexedCall(self._next_call, call_id, ref, at, tool, label, files, action.kind == "strata")
+        self._index.add_call(call)
+        self._next_call += 1
+        return call

@@ -1,0 +1,162 @@
+"""From what was typed to weighted FTS5 terms. Only letters and digits reach FTS5, so nothing is a syntax error."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from os.path import commonprefix
+
+from msgspec import Struct
+
+from strata_sidecar.archive.index import Index, Speaker
+from strata_sidecar.search import spelling
+from strata_sidecar.search.words import UNSPACED, WORD, folded, pieces
+
+_MOST_TERMS = 24
+_LONGEST_PHRASE = 32
+_LONGEST_NAME = 8
+_GUESS = 0.6
+_QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
+_CHUNK = re.compile(f"([{UNSPACED}]+)|[^\\s{UNSPACED}]+")
+_CONTRACTION = re.compile(r"(?<=[a-z])(?:n['’]t|['’](?:s|m|d|ve|ll|re))\b", re.I)
+_STOP_WORDS = re.compile(
+    "a|about|after|again|all|also|am|an|and|any|are|as|at|be|been|before|being|but|by|can|could|did|do|does|for|from"
+    "|had|has|have|he|her|his|how|i|if|in|into|is|it|its|just|many|me|much|my|of|on|or|our|she|should|so|some|than"
+    "|that|the|their|them|then|there|these|they|this|those|to|us|was|we|were|what|when|where|which|who|why|will|with"
+    "|would|you|your"
+)
+_ASKS_ASSISTANT = re.compile(
+    r"\byou (?:had |have )?(?:\w+ed|said|told|gave|wrote|made|found|chose)\b|\bdid you\b"
+    "|你(?:之前|刚才)?(?:说|提|建议)",
+    re.I,
+)
+_ASKS_USER = re.compile(r"\b(?:I|[Mm]y|[Uu]ser)\b|我(?!们)|用户")
+
+
+class Term(Struct, frozen=True):
+    match: str
+    """For FTS5."""
+    pattern: re.Pattern[str]
+    """Finds it again in folded text."""
+    weight: float = 1.0
+    required: bool = False
+
+
+class Query(Struct, frozen=True):
+    text: str
+    terms: list[Term]
+    whole: Term | None
+    """All the words in their order, when that says more than the terms do."""
+    pairs: list[re.Pattern[str]]
+    """Neighbouring words, as neighbours."""
+    asks: Speaker | None
+    """Whose words a question is about."""
+    missing: list[str]
+    guessed: dict[str, str]
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.endswith("?")
+
+    @property
+    def is_name(self) -> bool:
+        """Several words written as one, such as an identifier or a path."""
+        return " " not in self.text and len(pieces(self.text)) > 1 and not (self.missing or self.guessed)
+
+    @property
+    def is_symbols(self) -> bool:
+        """Such as `=>` or an emoji, which the index does not hold."""
+        return not pieces(self.text)
+
+
+def parse(text: str, index: Index) -> Query:
+    return _Parser(index).parse(unicodedata.normalize("NFKC", text).strip())
+
+
+class _Parser:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._missing: list[str] = []
+        self._guessed: dict[str, str] = {}
+
+    def parse(self, text: str) -> Query:
+        terms = [term for quoted in _QUOTED.finditer(text) for term in self._quoted(quoted[0][1:-1])]
+        chunks = [chunk for chunk in _CHUNK.finditer(_CONTRACTION.sub("", _QUOTED.sub(" ", text))) if pieces(chunk[0])]
+        telling = [chunk for chunk in chunks if not _STOP_WORDS.fullmatch(" ".join(pieces(chunk[0])))] or chunks
+        for chunk in sorted(telling, key=lambda chunk: -len(chunk[0]))[:_MOST_TERMS]:
+            terms += self._unspaced(chunk[0]) if chunk[1] else self._spaced(chunk[0], alone=len(chunks) <= 3)
+        terms = list({term.match: term for term in reversed(terms)}.values())[::-1][: 2 * _MOST_TERMS]
+        words = pieces(text)[:_LONGEST_PHRASE]
+        whole = self._whole(words) if len(chunks) > 1 or len(terms) > 1 else None
+        if whole and not any(term.required for term in terms):
+            self._missing.clear()
+        pairs = [pair for pair in pairwise(words) if not any(map(_STOP_WORDS.fullmatch, pair))]
+        asks = Speaker.ASSISTANT if _ASKS_ASSISTANT.search(text) else Speaker.USER if _ASKS_USER.search(text) else None
+        bare = text[1:-1] if _QUOTED.fullmatch(text) else text.strip("`")
+        patterns = [re.compile(self._pattern(pair)) for pair in pairs[:_LONGEST_NAME] if len(words) > 2]
+        return Query(bare, terms, whole, patterns, asks, self._missing, self._guessed)
+
+    def _quoted(self, text: str) -> Iterator[Term]:
+        words = pieces(text)[:_LONGEST_PHRASE]
+        if words and (term := self._term([words, *spelling.variants(text, self._index)], required=True)):
+            yield term
+        elif words:
+            self._missing.append(f'"{text}"')
+
+    def _unspaced(self, run: str) -> Iterator[Term]:
+        """Where its words end is not known: every two characters may be one, and in a sentence so may one alone."""
+        letters = pieces(run)[:_LONGEST_PHRASE]
+        found = [self._term([letters])]
+        if len(letters) > 2:
+            found += [self._term([pair], _GUESS) for pair in pairwise(letters)]
+        if len(letters) > 4:
+            found += [self._term([[letter]], _GUESS / 3) for letter in letters]
+        if not any(found):
+            self._missing.append(run)
+        return filter(None, found)
+
+    def _spaced(self, chunk: str, alone: bool) -> Iterator[Term]:
+        """A word, name or path: as typed; failing that, as it was probably meant; failing that, piece by piece."""
+        words, shown = pieces(chunk)[-_LONGEST_PHRASE:], chunk.strip("'`.,;:!?()")
+        written = [words, *spelling.variants(chunk, self._index), *spelling.tenses(words)]
+        if term := self._term(written):
+            yield term
+            if alone and (longer := self._term(list(map(pieces, spelling.longer(chunk, self._index))), _GUESS / 2)):
+                yield longer
+            return
+        guesses = [
+            guess for guess in spelling.guesses(chunk, self._index) if self._index.exists(_phrase(pieces(guess)))
+        ]
+        if term := self._term(list(map(pieces, guesses)), _GUESS):
+            self._guessed[shown] = guesses[0]
+            yield term
+            return
+        self._missing.append(shown)
+        parts = list(filter(None, (self._term([[word]], _GUESS) for word in words))) if len(words) > 1 else []
+        if 3 * len(parts) > 2 * len(words):
+            yield from parts
+
+    def _whole(self, words: list[str]) -> Term | None:
+        joined = self._index.spellings(["".join(words)]) if len(words) <= _LONGEST_NAME else []
+        return self._term([words, *map(pieces, joined)])
+
+    def _term(self, phrases: Sequence[Sequence[str]], weight: float = 1.0, required: bool = False) -> Term | None:
+        """Any one of these phrases. None if no passage has one."""
+        distinct = {_phrase(phrase): phrase for phrase in phrases if phrase}
+        match = " OR ".join(distinct)
+        if not match or not self._index.exists(match):
+            return None
+        return Term(f"({match})", re.compile("|".join(map(self._pattern, distinct.values()))), weight, required)
+
+    def _pattern(self, phrase: Sequence[str]) -> str:
+        return r"[a-z]{0,5}?[\W_]{0,8}".join(map(self._root, phrase))
+
+    def _root(self, word: str) -> str:
+        """What its inflections begin with."""
+        word = "".join(WORD.findall(folded(word)))
+        stem = self._index.stem(word).removesuffix("i")
+        return commonprefix([word, stem]) or word  # noqa: RUF071
+
+
+def _phrase(words: Sequence[str]) -> str:
+    return f'"{" ".join(words)}"'
