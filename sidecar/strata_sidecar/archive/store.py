@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from strata_protocol.codec import decode, decode_as, encode
 from strata_protocol.host import MarkKind, Native
@@ -51,6 +51,7 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db = connect(path, _SCHEMA, FORMAT)
+        self._inode = path.stat().st_ino
         self._db.pragma("secure_delete", "on")
         self._compressor = zstd.ZstdCompressor(
             options={zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
@@ -68,6 +69,16 @@ class Archive:
         """Changes whenever another connection commits."""
         return int(self._db.pragma("data_version"))
 
+    def moved(self) -> bool:
+        """Whether the file has been purged or set aside since it was opened."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
+
+    def size(self) -> int:
+        return int(self._db.pragma("page_count") * self._db.pragma("page_size"))
+
     def problems(self) -> list[str]:
         return [line for (line,) in self._db.execute("PRAGMA integrity_check") if line != "ok"]
 
@@ -84,13 +95,10 @@ class Archive:
     def add(self, ref: int, digest: bytes, tokens: int, native: Native | None) -> None:
         self._db.execute("INSERT INTO message VALUES (?, ?, ?)", (ref, digest, tokens))
         if native is not None:
-            self.set_body(ref, native)
+            self._db.execute("INSERT INTO body VALUES (?, ?)", (ref, self._pack(native)))
 
-    def set_body(self, ref: int, native: Native | None) -> None:
-        if native is None:
-            self._db.execute("DELETE FROM body WHERE ref = ?", (ref,))
-        else:
-            self._db.execute("INSERT OR IGNORE INTO body VALUES (?, ?)", (ref, self._pack(native)))
+    def erase_body(self, ref: int) -> None:
+        self._db.execute("DELETE FROM body WHERE ref = ?", (ref,))
 
     def next_ref(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(ref) + 1, 0) FROM message").get)
@@ -121,17 +129,11 @@ class Archive:
     def tokens(self, first: int, end: int) -> int:
         return int(self._db.execute("SELECT total(tokens) FROM message WHERE ref >= ? AND ref < ?", (first, end)).get)
 
-    def set_mark(self, ref: int, kind: MarkKind, key: str) -> bool:
-        """Whether that changed anything."""
-        if kind == "none":
-            self._db.execute("DELETE FROM mark WHERE ref = ?", (ref,))
-        else:
-            self._db.execute(
-                "INSERT INTO mark VALUES (?1, ?2, ?3)"
-                " ON CONFLICT DO UPDATE SET kind = ?2, key = ?3 WHERE kind != ?2 OR key != ?3",
-                (ref, kind, key),
-            )
-        return self._db.changes() > 0
+    def mark(self, ref: int) -> tuple[MarkKind, str]:
+        return self._db.execute("SELECT kind, key FROM mark WHERE ref = ?", (ref,)).get or ("none", "")
+
+    def set_mark(self, ref: int, kind: MarkKind, key: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO mark VALUES (?, ?, ?)", (ref, kind, key))
 
     def marked(self, kind: MarkKind) -> list[tuple[int, str]]:
         return [(ref, key) for ref, key in self._db.execute("SELECT ref, key FROM mark WHERE kind = ?", (kind,))]
@@ -158,8 +160,11 @@ class Archive:
     def notes(self, fold_id: int, kind: type[T]) -> T | None:
         return self._one("SELECT value FROM notes WHERE fold = ?", fold_id, kind)
 
-    def add_request(self, record: Struct) -> None:
-        self._db.execute("INSERT INTO request (record) VALUES (?)", (encode(structs.astuple(record)),))
+    def add_request(self, record: object) -> None:
+        self._db.execute("INSERT INTO request (record) VALUES (?)", (encode(record),))
+
+    def clear_requests(self) -> None:
+        self._db.execute("DELETE FROM request")
 
     def requests(self, kind: type[T]) -> list[T]:
         return [decode_as(record, kind) for (record,) in self._db.execute("SELECT record FROM request")]

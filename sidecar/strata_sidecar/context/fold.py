@@ -25,6 +25,10 @@ class Fold(Struct, frozen=True):
     auto: bool
     original_tokens: int
     children: list[Child]
+    goal: str = ""
+    """The start of the request that was being worked on."""
+    held: list[int] = []
+    """The refs inside it that stayed in the view when it landed."""
     text: str = ""
     """As the model first saw it: framed, with the user's words and the evidence."""
 

@@ -1,7 +1,7 @@
 """A message in no provider's format."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -42,6 +42,14 @@ class Message(Struct, frozen=True):
     def text(self) -> str:
         """What its author wrote, apart from calls, results and reasoning."""
         return "\n".join(part.text for part in self.parts if part.kind == "text")
+
+
+class Meter(Protocol):
+    """Counts tokens."""
+
+    def text(self, text: str, /) -> int: ...
+
+    def message(self, message: Message, /) -> int: ...
 
 
 def part_ref(ref: int, message: Message, index: int) -> str:

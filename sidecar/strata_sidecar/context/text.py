@@ -19,6 +19,11 @@ def one_line(text: str, limit: int) -> str:
     return clip(" ".join(text[: 4 * limit].split()), limit)
 
 
+def rough_tokens(text: str) -> int:
+    """For choosing what goes into a budget. Whatever is then shown is counted exactly."""
+    return 1 + (len(text) if text.isascii() else len(text.encode(errors="replace"))) * 2 // 7
+
+
 def short_hash(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=4).hexdigest()
 

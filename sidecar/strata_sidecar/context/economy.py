@@ -1,0 +1,59 @@
+"""What input costs, and when a rewrite pays for the cache miss that it causes."""
+
+from msgspec import Struct
+
+from strata_protocol.host import CacheKind
+
+_HORIZON = (15, 200)
+
+
+class Tariff(Struct, frozen=True):
+    read: float
+    write: float
+    cache: CacheKind
+
+    def bill(self, tokens: float, cached: float) -> float:
+        return self.read * cached + self.write * (tokens - cached)
+
+    def still_cached(self, cached: int, unchanged: int) -> int:
+        """With breakpoints, text before a change is a hit only by luck of the markers, so none is counted on."""
+        return cached if unchanged >= cached else unchanged if self.cache == "prefix" else 0
+
+
+class Outlook(Struct, frozen=True):
+    """The view as it stands, and the conversation's pace."""
+
+    tariff: Tariff
+    tokens: int
+    cached: int
+    growth: float
+    """Tokens added by a request."""
+    horizon: float
+    """Requests still to come."""
+
+    def miss(self, tokens: int, unchanged: int) -> float:
+        """The one-time price of changing to a view of this size, beyond what its tokens would cost if cached."""
+        newly_sent = tokens - self.tariff.still_cached(self.cached, unchanged) - (self.tokens - self.cached)
+        return (self.tariff.write - self.tariff.read) * newly_sent
+
+    def payback(self, tokens: int, unchanged: int) -> float:
+        """After how many requests the saving has covered the miss."""
+        saving = self.tariff.read * (self.tokens - tokens)
+        miss = self.miss(tokens, unchanged)
+        return 0.0 if miss <= 0 else miss / saving if saving > 0 else float("inf")
+
+    def ripe(self, tokens: int, unchanged: int, loss: float) -> bool:
+        """Whether now is the cheapest time to land.
+
+        Waiting would spread the miss over more removed tokens, but each is carried until then. The two costs are
+        equal, and their sum least, when read * removed² = 2 * growth * price. `loss` prices what leaves the view.
+        """
+        removed = self.tokens - tokens
+        price = self.miss(tokens, unchanged) + loss
+        due = self.tariff.read * removed**2 >= 2 * self.growth * price
+        return removed > 0 and due and self.payback(tokens, unchanged) <= self.horizon
+
+
+def horizon(messages: int) -> float:
+    """A conversation is expected to go on for as long again. A request adds about two messages."""
+    return max(_HORIZON[0], min(messages / 2, _HORIZON[1]))

@@ -1,0 +1,164 @@
+"""Finds the exact lines of a message that are worth keeping when the rest goes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from strata_sidecar.context.text import rough_tokens
+
+Author = Literal["user", "assistant", "tool", "host"]
+STRONG = 3.0
+"""The score of a line that should outlast all weaker ones."""
+
+_LONGEST = 400
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_SENTENCE_END = re.compile(
+    rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{_CJK}])|(?<=[。！？；])|(?<=\d\.) +(?=[A-Z][a-z]* [a-z])"
+)
+_CONSTRAINT = re.compile(
+    r"\b(?:must|never|always|do not|don't|cannot|can't|shall|should|only|requires?|required|needs? to|ha(?:s|ve) to"
+    r"|forbidden|not allowed|avoid|at (?:most|least)|no (?:more|later) than|deadline|due|make sure|remember|important"
+    r"|keep in mind|note that|prefers?|constraint|rule|limit|from now on|under no)\b"
+    r"|必须|不要|不能|不得|不许|不可|禁止|严禁|务必|一定|只能|只用|只允许|始终|永远|最多|至少|截止|记住|注意|重要|约束|要求|千万"
+)
+_DECISION = re.compile(
+    r"\b(?:decided|decision|chose|agreed|settled on|going with|went with|because|instead of|rather than|root cause"
+    r"|turns out|the (?:issue|problem|bug|cause|fix) (?:is|was)|switched|correction|actually)\b"
+    r"|决定|选择|选用|采用|因为|由于|原因|改为|改成|改用|结论|根因|更正"
+)
+_VALUE = re.compile(r"\d|`|\w[_/@]\w|[a-z][A-Z]|[A-Z]{3}|\w\.[a-z]{2}|[\"“「]|[a-z,] [A-Z][a-z]")
+_LABELLED = re.compile(
+    rf"(?P<key>[\w.{_CJK}-][\w .{_CJK}-]{{0,48}}?)[`*\"']* ?"
+    r"(?:[:：=]| (?:is now|is set to|has (?:been )?(?:changed|moved) to|(?:was )?changed to|is|to) |现在是|改为|改成|设为|是|为)"
+    r" ?(?:now )?[`*\"']*(?P<value>[\w/~$#][^\s,;，。；`\"'*]{0,80})"
+)
+_FILLER = re.compile(
+    r"\b(?:the|a|an|our|my|new|current|now|please|set|change|update|use|move|switch|actually|correction|note|that|and)\b"
+    r"|请|把|将|现在|我们的|更正|的"
+)
+_NOT_LABELS = {"", "it", "this", "there", "here", "error", "warning", "line", "file", "step", "todo", "http", "https"}
+_NUMBER = re.compile(r"\b[0-9a-f]*\d[0-9a-f]*\b|\d+")
+_TERM = re.compile(rf"[^\W\d_{_CJK}]{{2,}}|[{_CJK}]{{2}}")
+
+
+class Claim(Struct, frozen=True, array_like=True):
+    """A labelled value, which a later one under the same label replaces."""
+
+    key: str
+    value: str
+    ref: int
+
+
+class Line(Struct, frozen=True, array_like=True):
+    ref: int
+    author: Author
+    text: str
+    score: float
+    claims: tuple[Claim, ...] = ()
+    whole: bool = False
+    """All that the message said."""
+
+    @property
+    def tokens(self) -> int:
+        return 5 + rough_tokens(self.text)
+
+
+def replaced_by(claim: Claim, latest: Mapping[str, Claim]) -> Claim | None:
+    newer = latest.get(claim.key)
+    return newer if newer and newer.ref > claim.ref and newer.value != claim.value else None
+
+
+def sentences(text: str) -> Iterator[str]:
+    for line in text.splitlines():
+        for sentence in _SENTENCE_END.split(line):
+            rest = sentence.strip()
+            at = 0
+            while len(rest) - at > _LONGEST:
+                cut = max(rest.rfind(mark, at + _LONGEST // 2, at + _LONGEST) for mark in (" ", "，"))
+                cut = cut + 1 if cut > 0 else at + _LONGEST
+                yield rest[at:cut].strip()
+                at = cut
+            if rest:
+                yield rest[at:]
+
+
+def claims(sentence: str, ref: int) -> tuple[Claim, ...]:
+    """Only a value that looks like one counts, so that "the build is slow" replaces nothing."""
+    found = []
+    for match in _LABELLED.finditer(sentence) if _VALUE.search(sentence) else ():
+        key = " ".join(_FILLER.sub(" ", match["key"].lower()).replace("_", " ").split()[-4:])
+        value = match["value"].rstrip(".)")
+        if key not in _NOT_LABELS and len(key) > 1 and _VALUE.search(value):
+            found.append(Claim(key, value, ref))
+    return tuple(found)
+
+
+def salience(sentence: str) -> float:
+    lowered = sentence.lower()
+    cues = bool(_CONSTRAINT.search(lowered)) + bool(_DECISION.search(lowered))
+    return 0.8 * min(cues, 1.5) + 0.6 * bool(_VALUE.search(sentence))
+
+
+def prose(text: str, ref: int, author: Author) -> list[Line]:
+    """Each distinct sentence, scored for what it states and for how rare its words are in this text."""
+    counts = Counter(sentences(text))
+    terms = {sentence: set(_TERM.findall(_NUMBER.sub(" ", sentence.lower()))) for sentence in counts}
+    spread: Counter[str] = Counter()
+    for sentence, count in counts.items():
+        for _ in range(min(count, 8)):
+            spread.update(terms[sentence])
+    scale = math.log(counts.total() + 8)
+    lines = []
+    for sentence in counts:
+        rarest = sorted(spread[term] for term in terms[sentence])[:3]
+        if rarest:
+            rarity = sum(1 - math.log(count) / scale for count in rarest) / max(len(rarest), 2)
+            score = rarity**2 * (1.6 + salience(sentence))
+            lines.append(Line(ref, author, sentence, round(score, 2)))
+    return lines
+
+
+def with_claims(line: Line) -> Line:
+    found = tuple(claim for sentence in sentences(line.text) for claim in claims(sentence, line.ref))
+    return Line(line.ref, line.author, line.text, line.score, found, line.whole) if found else line
+
+
+def rare_lines(text: str, limit: int) -> list[str]:
+    """In a text whose lines mostly repeat a few patterns, those that follow none of them."""
+    lines = text.splitlines()
+    sample = lines[:: len(lines) // 24 + 1]
+    if len(lines) < 20 or len({_pattern(line) for line in sample if len(line) > 8}) > 0.4 * sum(
+        len(line) > 8 for line in sample
+    ):
+        return []
+    patterns = [_pattern(line) for line in lines]
+    counts = Counter(patterns)
+    rare = [line.strip() for line, pattern in zip(lines, patterns, strict=True) if counts[pattern] == 1]
+    return sorted((line[:_LONGEST] for line in rare if len(line) > 8), key=salience, reverse=True)[:limit]
+
+
+def labelled_lines(text: str, limit: int) -> list[str]:
+    """The lines of a short output that state one value."""
+    lines = (line.strip() for line in text.splitlines())
+    return [line for line in lines if len(line) < 120 and _LABELLED.match(line) and claims(line, 0)][:limit]
+
+
+def best(lines: list[Line], budget: int, *, chronological: bool = False) -> list[Line]:
+    """Those that fit, in their order. The weakest go first, and of equals the oldest."""
+    order = list(range(len(lines) - 1, -1, -1))
+    if not chronological:
+        order.sort(key=lambda at: -min(lines[at].score, STRONG))
+    chosen = []
+    for at in order:
+        if (tokens := lines[at].tokens) <= budget:
+            budget -= tokens
+            chosen.append(at)
+    return [lines[at] for at in sorted(chosen)]
+
+
+def _pattern(line: str) -> str:
+    return " ".join(_NUMBER.sub("0", line[:120]).split()[:5])

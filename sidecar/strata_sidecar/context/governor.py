@@ -1,0 +1,72 @@
+"""How full the window is: one ledger, calibrated on what the provider reports."""
+
+from msgspec import Struct
+
+from strata_protocol.host import Pressure, Stage
+
+TIGHT = 0.65
+CRITICAL = 0.75
+_MARGIN = 0.02
+_PRIOR_WEIGHT = 2_000
+_RATIOS = (0.5, 2.5)
+_MEMORY = 0.95
+_CRITICAL_ALLOWANCE = 512
+
+
+def usable_window(context_window: int, output_reserve: int) -> int:
+    return int((context_window - output_reserve) * (1 - _MARGIN))
+
+
+class Ledger(Struct):
+    """The provider's count of a view is `overhead + ratio * counted`, where `counted` is ours."""
+
+    window: int
+    overhead: float
+    ratio: float = 1.0
+    last: tuple[int, int] | None = None
+    """Our count and the provider's, for the last view that it reported on."""
+    moved: tuple[float, float] = (0.0, 0.0)
+    """How far the two counts have moved between reports, recent moves weighing most."""
+
+    def total(self, counted: int) -> int:
+        return round(self.overhead + self.ratio * counted)
+
+    def room(self, share: float = 1.0) -> int:
+        """How many of our tokens bring the view to this share of the window."""
+        return max(int((self.window * share - self.overhead) / self.ratio), 0)
+
+    def pressure(self, counted: int) -> Pressure:
+        total = self.total(counted)
+        ratio = total / self.window
+        stage: Stage = "critical" if ratio >= CRITICAL else "tight" if ratio >= TIGHT else "normal"
+        return Pressure(total, self.window, round(ratio, 4), stage)
+
+    def calibrate(self, counted: int, reported: int) -> None:
+        """Differences between reports give the ratio, free of the overhead; the newest report gives the overhead."""
+        if self.last:
+            ours, theirs = counted - self.last[0], reported - self.last[1]
+            if ours and _RATIOS[0] <= theirs / ours <= _RATIOS[1]:
+                self.moved = (_MEMORY * self.moved[0] + abs(ours), _MEMORY * self.moved[1] + abs(theirs))
+        elif self.overhead:
+            guess = _within(reported / (self.overhead + counted), *_RATIOS)
+            self.moved = (_PRIOR_WEIGHT, _PRIOR_WEIGHT * guess)
+        else:
+            self.moved = (_PRIOR_WEIGHT, _PRIOR_WEIGHT)
+        self.last = (counted, reported)
+        self.ratio = _within(min(self.moved[1] / self.moved[0], reported / max(counted, 1)), *_RATIOS)
+        self.overhead = max(reported - self.ratio * counted, 0.0)
+
+    def refuse(self, counted: int, declared: int) -> None:
+        """The provider's limit lies below this view. One odd refusal must not cripple the session, hence the floor."""
+        self.window = min(self.window, max(int(0.9 * self.total(counted)), declared // 2))
+
+
+def allowance(stage: Stage, name: str, wanted: int) -> int:
+    if stage == "normal":
+        return wanted
+    tight = wanted if name.endswith(":profile") else wanted // 2
+    return tight if stage == "tight" else min(tight, _CRITICAL_ALLOWANCE)
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return max(low, min(value, high))

@@ -1,0 +1,104 @@
+"""What stays in the view by rule, whatever is folded around it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from strata_sidecar.context import steps as stepping
+from strata_sidecar.context.paths import tail
+from strata_sidecar.context.steps import Entry, Step
+from strata_sidecar.context.text import rough_tokens, short_hash
+
+_RULE_FILES = r"(?:AGENTS?|CLAUDE|GEMINI|SKILL|copilot-instructions)(?:\.\w+)?\.md|\.(?:cursor|windsurf|cline)rules"
+_RULE_PATH = re.compile(rf"(?:^|/)(?:{_RULE_FILES}|[^/]+\.mdc|rules/[^/]+\.md)$")
+_RULE_OPENING = re.compile(
+    rf"(?:#+ |Contents of [^\n]{{0,200}}?)(?:{_RULE_FILES})|<(?:user_instructions|skill)\b|Base directory for this skill"
+)
+_LATER_SYSTEM_TOKENS = 4_000
+
+
+class Rule(Struct, frozen=True):
+    """A rules file or a skill that was loaded."""
+
+    name: str
+    step: Step
+    entry: Entry
+    index: int | None
+    """The part that holds it, or None for the whole message."""
+    skill: bool
+
+    @property
+    def tokens(self) -> int:
+        return self.entry.tokens if self.index is None else rough_tokens(self.entry.message.parts[self.index].text)
+
+
+class Holds(Struct, frozen=True):
+    fresh: list[Step]
+    ask: Step | None
+    fixed: list[Step]
+    """The system prompt, and the newest snapshot under each key."""
+    pins: list[Step]
+    """Oldest first, as are the rules."""
+    rules: list[Rule]
+    superseded: list[Entry]
+    """Snapshots that a later one replaces."""
+
+    @property
+    def essential(self) -> list[Step]:
+        return [*self.fresh, *([self.ask] if self.ask and self.ask not in self.fresh else [])]
+
+
+def find(steps: Sequence[Step]) -> Holds:
+    entries = [(step, entry) for step in steps for entry in step.entries]
+    snapshots = [(step, entry) for step, entry in entries if entry.mark == "snapshot"]
+    newest = {entry.key: (step, entry) for step, entry in snapshots}
+    return Holds(
+        fresh=stepping.fresh(reversed(steps)),
+        ask=next((step for step, entry in reversed(entries) if entry.asks), None),
+        fixed=[*_system(steps), *(step for step, _ in newest.values())],
+        pins=list(dict.fromkeys(step for step, entry in entries if entry.mark == "pinned")),
+        rules=list({rule.name: rule for rule in _rules(steps)}.values()),
+        superseded=[entry for _, entry in snapshots if newest[entry.key][1] is not entry],
+    )
+
+
+def affordable(rules: Sequence[Rule], budget: int) -> list[Rule]:
+    """Standing rules before skills, and the newest first."""
+    chosen = []
+    for rule in sorted(rules, key=lambda rule: (rule.skill, -rule.entry.position)):
+        if rule.tokens <= budget:
+            budget -= rule.tokens
+            chosen.append(rule)
+    return chosen
+
+
+def _system(steps: Sequence[Step]) -> Iterator[Step]:
+    """The opening system messages, and the newest later ones, each with the reply that must follow it."""
+    opening = next((at for at, step in enumerate(steps) if step.role != "system"), len(steps))
+    yield from steps[:opening]
+    budget = _LATER_SYSTEM_TOKENS
+    for at in range(len(steps) - 1, opening, -1):
+        if steps[at].role == "system" and budget > 0:
+            replies = [step for step in steps[at + 1 : at + 2] if step.role == "assistant"]
+            for step in (steps[at], *replies):
+                budget -= step.tokens
+                yield step
+
+
+def _rules(steps: Sequence[Step]) -> Iterator[Rule]:
+    for step in steps:
+        for exchange in step.exchanges:
+            result, action = exchange.result, exchange.action
+            path = next((tail(read.path) for read in action.reads if _RULE_PATH.search(tail(read.path))), "")
+            if result and not result.part.failed and not exchange.output.exit_code:
+                if path:
+                    line = action.reads[0].first_line
+                    name = path if line == 1 else f"{path} from line {line}"
+                    yield Rule(name, step, result.entry, result.index, skill="SKILL" in path)
+                elif action.kind == "skill" and len(result.part.text) > 200:
+                    yield Rule(action.label, step, result.entry, result.index, skill=True)
+        entry = step.entries[0]
+        if step.role == "user" and (opening := _RULE_OPENING.search(text := entry.message.text, 0, 300)):
+            skill = "skill" in opening[0].lower()
+            yield Rule(f"{'skill' if skill else 'rules'} {short_hash(text[:300])}", step, entry, None, skill)

@@ -1,0 +1,137 @@
+"""What is kept from a fold's originals, so that any tier can be rendered from exact lines without reading them again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from msgspec import Struct
+
+from strata_sidecar.context import evidence
+from strata_sidecar.context.evidence import STRONG, Author, Line
+from strata_sidecar.context.output import error_lines, verdict
+from strata_sidecar.context.steps import Entry, Exchange, Step
+from strata_sidecar.context.text import clip, one_line, rough_tokens
+
+_WHOLE_TOKENS = 700
+_EXCERPT_TOKENS = 1_200
+_WEAKEST_EXCERPT = 0.3
+_POOL_TOKENS = 3_000
+_FILES = 60
+_SHORT_OUTPUT = 1_500
+
+
+class Notes(Struct):
+    words: list[Line] = []
+    """The user's."""
+    words_lost: int | None = None
+    """The newest ref among the user's words that were too many to keep."""
+    summaries: list[Line] = []
+    """Those that the model wrote for ranges inside."""
+    done: list[Line] = []
+    evidence: list[Line] = []
+    changed: list[str] = []
+    read: list[str] = []
+    last_said: Line | None = None
+
+
+def take(steps: Sequence[Step]) -> Notes:
+    notes = Notes()
+    for step in steps:
+        for entry in step.entries:
+            if entry.mark != "snapshot" and (text := entry.message.text.strip()):
+                _note_text(notes, entry, text, answer=not step.exchanges)
+        for exchange in step.exchanges:
+            _note_exchange(notes, exchange)
+    return notes
+
+
+def merge(parts: Sequence[Notes], word_budget: int) -> Notes:
+    """`parts` are in the history's order. Each list keeps several times what a fold can show."""
+    words = _distinct(line for part in parts for line in part.words)
+    kept = evidence.best(words, word_budget)
+    lost = [part.words_lost for part in parts if part.words_lost is not None] + lost_refs(words, kept)
+    return Notes(
+        kept,
+        max(lost, default=None),
+        evidence.best([line for part in parts for line in part.summaries], 4 * _POOL_TOKENS),
+        evidence.best(_distinct(line for part in parts for line in part.done), _POOL_TOKENS),
+        evidence.best(_distinct(line for part in parts for line in part.evidence), _POOL_TOKENS),
+        _newest(path for part in parts for path in part.changed),
+        _newest(path for part in parts for path in part.read),
+        next((part.last_said for part in reversed(parts) if part.last_said), None),
+    )
+
+
+def lost_refs(words: list[Line], kept: list[Line]) -> list[int]:
+    return sorted({line.ref for line in words} - {line.ref for line in kept})
+
+
+def user_words(ref: int, text: str) -> list[Line]:
+    """A message of ordinary length stays whole. Of a long one, its opening, its close and its telling sentences stay."""
+    if rough_tokens(text) <= _WHOLE_TOKENS:
+        return [evidence.with_claims(Line(ref, "user", text, STRONG, whole=True))]
+    lines = evidence.prose(text, ref, "user")
+    for at in {0, len(lines) - 1} if lines else ():
+        lines[at] = Line(ref, "user", lines[at].text, lines[at].score + 0.5)
+    telling = [line for line in lines if line.score >= _WEAKEST_EXCERPT] or [Line(ref, "user", one_line(text, 200), 1)]
+    return [evidence.with_claims(line) for line in evidence.best(telling, _EXCERPT_TOKENS)]
+
+
+def _note_text(notes: Notes, entry: Entry, text: str, answer: bool) -> None:
+    if entry.asks:
+        notes.words += user_words(entry.ref, text)
+        return
+    author: Author = "assistant" if entry.message.role == "assistant" else "host"
+    sentences = list(evidence.sentences(text))
+    if author == "assistant":
+        opening = Line(entry.ref, author, clip(" ".join(sentences[:3]), 260), 2.0)
+        if answer:
+            notes.done.append(evidence.with_claims(opening))
+            sentences = [sentence for sentence in sentences if sentence not in opening.text]
+        notes.last_said = None if answer else opening
+    telling = (Line(entry.ref, author, one, score) for one in sentences if (score := evidence.salience(one)) > 0.5)
+    lines = [evidence.with_claims(line) for line in evidence.best(list(telling), 300)]
+    notes.evidence += [
+        Line(line.ref, author, line.text, line.score + 0.5 * bool(line.claims), line.claims)
+        for line in lines
+        if line.score > 1 or line.claims or (line.score > 0.7 and len(line.text) > 30)
+    ]
+
+
+def _note_exchange(notes: Notes, exchange: Exchange) -> None:
+    action, result = exchange.action, exchange.result
+    if not result or action.kind in ("strata", "plan"):
+        return
+    ref, body = result.entry.ref, exchange.output.body
+    outcome = verdict(exchange.output, result.part.failed) if action.kind == "shell" else "unknown"
+    if result.part.failed or outcome == "failed":
+        notes.evidence += [Line(ref, "tool", one_line(line, 240), 1.3) for line in error_lines(body, 2)]
+        notes.done.append(Line(ref, "tool", f"failed: {action.label}", 0.9))
+    else:
+        notes.changed += [change.path for change in action.changes]
+        notes.read += [read.path for read in action.reads]
+        if action.kind in ("shell", "other") and not action.reads:
+            notes.done.append(Line(ref, "tool", f"ran: {action.label}", 0.8 if outcome == "passed" else 0.5))
+    notes.evidence += islice(_output_lines(ref, body, exchange), 4)
+
+
+def _output_lines(ref: int, body: str, exchange: Exchange) -> Iterator[Line]:
+    if exchange.action.kind in ("change", "search", "list"):
+        return
+    for line in evidence.rare_lines(body, 3):
+        yield Line(ref, "tool", line, 0.9 + evidence.salience(line))
+    if len(body) < _SHORT_OUTPUT and not exchange.action.reads:
+        for line in evidence.labelled_lines(body, 3):
+            yield evidence.with_claims(Line(ref, "tool", line, 0.7))
+
+
+def _distinct(lines: Iterable[Line]) -> list[Line]:
+    """The newest of each text, where that one stood."""
+    found: dict[str, Line] = {}
+    for line in lines:
+        found.pop(line.text, None)
+        found[line.text] = line
+    return list(found.values())
+
+
+def _newest(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(reversed(list(paths))))[:_FILES][::-1]

@@ -1,0 +1,84 @@
+"""Shows the first page of a message that is too large for the window."""
+
+from collections.abc import Sequence
+
+from strata_sidecar.context.carding import rewritten
+from strata_sidecar.context.cards import shrunk_arguments
+from strata_sidecar.context.layout import Layout, Rewrite
+from strata_sidecar.context.model import Message, Meter, part_ref
+from strata_sidecar.context.steps import Entry, Slot, Step
+from strata_sidecar.context.text import frame, well_formed
+
+_NOTICE_TOKENS = 90
+_CLOSING_SHARE = 5
+
+
+def page(
+    entries: Sequence[Entry], layout: Layout, budget: int, meter: Meter, *, results_only: bool
+) -> dict[int, Rewrite]:
+    """Shares `budget` among the parts: the small ones stay whole, and the large ones get equal pages."""
+    slots = [
+        Slot(entry, index)
+        for entry in entries
+        for index, part in enumerate(entry.message.parts)
+        if entry.message.role != "system" and entry.mark != "snapshot"
+        if not part.signed and part.kind != "reasoning"
+        if entry.message.role != "assistant" or (part.kind in ("text", "call") and not results_only)
+    ]
+    sizes = sorted(((_size(slot, meter), at) for at, slot in enumerate(slots)))
+    budget -= sum(entry.tokens for entry in entries) - sum(size for size, _ in sizes)
+    texts: dict[Entry, dict[int, str]] = {}
+    for done, (size, at) in enumerate(sizes):
+        share = max(budget // (len(sizes) - done), _NOTICE_TOKENS)
+        if size > share and (text := _page(slots[at], size, share, meter)):
+            texts.setdefault(slots[at].entry, {})[slots[at].index] = text
+        budget -= min(size, share)
+    return {
+        entry.ref: rewritten(entry, layout.rewrites.get(entry.ref), new, meter, paged=True)
+        for entry, new in texts.items()
+    }
+
+
+def _size(slot: Slot, meter: Meter) -> int:
+    message = slot.entry.message
+    return slot.entry.tokens if len(message.parts) == 1 else meter.message(Message(message.role, (slot.part,)))
+
+
+def _page(slot: Slot, size: int, share: int, meter: Meter) -> str | None:
+    part, ref = slot.part, part_ref(slot.entry.ref, slot.entry.message, slot.index)
+    if part.kind == "call":
+        return shrunk_arguments(ref, part.text)
+    if part.kind in ("image", "other"):
+        return f"[Strata: {ref}, an attachment, is too large for the window. It is intact: decompress {ref}.]"
+    text, room = part.text, share - _NOTICE_TOKENS
+    length = len(text) * room // size
+    while True:
+        opening, closing = text[: length - length // _CLOSING_SHARE], text[len(text) - length // _CLOSING_SHARE :]
+        if (tokens := meter.text(opening) + meter.text(closing)) <= room:
+            break
+        length = length * room * 9 // (tokens * 10)
+    notice = (
+        f"[Strata: {ref} is too large for the window, so {len(text) - length:,} of its {len(text):,} characters"
+        f"{' and its images' * bool(part.images)} are left out here. It is intact: decompress {ref} with offset"
+        f" {len(opening)} reads on, and search_context finds any line.]"
+    )
+    if part.kind == "result":
+        opening, closing = (piece and frame(f"{ref}: tool output", piece) for piece in (opening, closing))
+    return well_formed("\n".join(piece for piece in (opening, notice, closing) if piece))
+
+
+def quote_results(steps: Sequence[Step], budget: int, meter: Meter) -> str:
+    """The newest results as text of ours, for when their step had to be folded before the model saw them."""
+    results = [(one.action.label, one.result) for step in steps for one in step.exchanges if one.result]
+    share = budget // max(len(results), 1)
+    if share < _NOTICE_TOKENS:
+        return "[Strata: the results of your last calls did not fit. decompress the newest fold to read them.]" * bool(
+            results
+        )
+    quotes = ["[Strata: the results of your last calls follow.]"] if results else []
+    for label, slot in results:
+        size = _size(slot, meter)
+        whole = size <= share and not slot.part.images
+        body = slot.part.text if whole else _page(slot, size, min(share, max(size, _NOTICE_TOKENS)), meter)
+        quotes.append(frame(f"m{slot.entry.ref}: tool {'error' if slot.part.failed else 'output'}", f"{label}\n{body}"))
+    return "\n".join(quotes)

@@ -1,0 +1,153 @@
+"""Decides whether to land, and how deeply. All changes to a view go through here, so they break the cache once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from msgspec import Struct
+
+from strata_sidecar.context import steps as stepping
+from strata_sidecar.context.economy import Outlook
+from strata_sidecar.context.landing import Builder, Landing, Scene
+from strata_sidecar.context.layout import Piece, Rewrite, pieces, shared_start, size
+from strata_sidecar.context.steps import Step
+
+_SMALLEST_GAIN = 0.03
+_TARGET = 0.85
+_LOSS = 0.5
+_TURN_END_DISCOUNT = 0.5
+_SNAPSHOT_HORIZON = 12
+_YOUNG_STEPS = 3
+
+
+class Moment(Struct, frozen=True):
+    outlook: Outlook
+    critical: int
+    """The size from which a landing is forced."""
+    limit: int
+    """The size that the view must not pass."""
+    settled: int
+    """The size of the last landing tried, less its fresh steps: no new one can do much better."""
+    quiet: bool
+    turn_end: bool
+    seen: Sequence[Piece] | None
+    """The view that the provider last saw, if the host has since changed the history or the marks under it."""
+    desk_outdated: bool
+    has_snapshots: bool
+
+
+class Decision(Struct, frozen=True):
+    landing: Landing | None
+    settled: int
+
+
+def plan(scene: Scene, moment: Moment) -> Decision:
+    outlook = moment.outlook
+    fresh = sum(
+        scene.layout.size(e) for step in stepping.fresh(stepping.backwards(scene.entries)) for e in step.entries
+    )
+    slack = outlook.tokens - fresh - moment.settled
+    forced = outlook.tokens > moment.limit or (
+        outlook.tokens >= moment.critical and slack > _SMALLEST_GAIN * moment.limit
+    )
+    hopeful = not moment.quiet and _hopeful(scene, moment)
+    asked = any(pending.due for pending in scene.pending)
+    disturbed = moment.seen is not None
+    if not (forced or hopeful or asked or disturbed or moment.has_snapshots):
+        return Decision(None, moment.settled)
+
+    builder = Builder(scene)
+    old = moment.seen or pieces(scene.layout, scene.entries)
+    if builder.open_loop and not forced and not disturbed:
+        return Decision(None, moment.settled)
+    light = _light(builder, moment, old, asked and not builder.open_loop)
+    if light and builder.open_loop and light.layout.rewrites.keys() - scene.layout.rewrites.keys():
+        return Decision(builder.strip(_fitting(builder, moment), old), 0)
+    forced |= light is not None and light.tokens > moment.limit
+    settled = moment.settled
+    if forced or (hopeful and not builder.open_loop):
+        deep = builder.strip(_fitting(builder, moment), old)
+        settled = max(deep.tokens - fresh, 0)
+        gains = deep.tokens < (light.tokens if light else outlook.tokens)
+        if gains and (forced or _pays(deep, moment, old)):
+            return Decision(deep, settled)
+    return Decision(light, min(settled, light.tokens) if light else settled)
+
+
+def _loss(scene: Scene) -> float:
+    return _LOSS * scene.budgets[0].recent
+
+
+def _eager(moment: Moment) -> Outlook:
+    """A turn's end is a cheap place to lose detail, so the wait is cut short there."""
+    now = moment.outlook
+    return Outlook(
+        now.tariff, now.tokens, now.cached, now.growth * (_TURN_END_DISCOUNT if moment.turn_end else 1), now.horizon
+    )
+
+
+def _hopeful(scene: Scene, moment: Moment) -> bool:
+    """A cheap guess at whether a landing would pay, to save building one at every step."""
+    young = sum(step.tokens for step in islice(stepping.backwards(scene.entries), _YOUNG_STEPS))
+    after = max(moment.settled, scene.budgets[0].recent) + young
+    unchanged = sum(shelf.shown.tokens for shelf in scene.layout.shelves)
+    return _eager(moment).ripe(after, unchanged, _loss(scene))
+
+
+def _pays(deep: Landing, moment: Moment, old: Sequence[Piece]) -> bool:
+    unchanged = size(old[: shared_start(old, deep.view)])
+    return moment.outlook.payback(deep.tokens, unchanged) <= moment.outlook.horizon
+
+
+def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) -> Landing | None:
+    """A landing that folds nothing of its own accord, if there is a reason for one."""
+    scene, outlook, end = builder.scene, moment.outlook, len(builder.scene.history)
+    stale = [entry for entry in builder.holds.superseded if entry.ref not in scene.layout.notices]
+    if asked or moment.seen is not None:
+        options = {"asked": asked, "new_desk": moment.desk_outdated}
+        landing = builder.light(snapshots_from=end, **options)
+        same = shared_start(old, landing.view)
+        if stale and (same < len(old) or not outlook.cached):
+            landing = builder.light(snapshots_from=old[same].start if outlook.cached else 0, **options)
+        return builder.strip(landing, old)
+    if stale and not moment.quiet:
+        landing = builder.strip(builder.light(asked=False, new_desk=False, snapshots_from=0), old)
+        if outlook.payback(landing.tokens, size(old[: shared_start(old, landing.view)])) <= _SNAPSHOT_HORIZON:
+            return landing
+    return None
+
+
+def _fitting(builder: Builder, moment: Moment) -> Landing:
+    """The most generous landing that fits and leaves room to grow, or failing that the smallest."""
+    holds = builder.holds
+    standing = {*holds.fixed, *holds.pins, *([holds.ask] if holds.ask else [])}
+    tried = []
+    for landing in _attempts(builder, moment):
+        kept, fresh = _shown(landing, standing), _shown(landing, set(holds.fresh) - standing)
+        room = max(moment.critical - kept, (moment.limit - kept) // 2)
+        if landing.tokens <= moment.limit and landing.tokens - kept - fresh <= _TARGET * room:
+            return landing
+        tried.append(landing)
+    return min(tried, key=lambda landing: landing.tokens)
+
+
+def _shown(landing: Landing, steps: set[Step]) -> int:
+    entries = {entry for step in steps for entry in step.entries}
+    return sum(landing.layout.size(entry) for entry in landing.entries if entry in entries)
+
+
+def _attempts(builder: Builder, moment: Moment) -> Iterator[Landing]:
+    scene, holds = builder.scene, builder.holds
+    fixed = sum(step.tokens for step in set(holds.fixed) - set(holds.essential))
+    essential = sum(scene.layout.size(entry) for step in holds.essential for entry in step.entries)
+    room = max(moment.limit - fixed, 0)
+    pages: dict[int, Rewrite] = {} if essential <= room else builder.pages(min(room, moment.critical) // 2)
+    for budget in scene.budgets:
+        yield builder.deep(budget, holds.pins, pages)
+    least, pins = scene.budgets[-1], holds.pins
+    while pins:
+        pins = pins[len(pins) // 8 + 1 :]
+        yield builder.deep(least, pins, pages)
+    for share in (2, 8, room + 1):
+        pages = builder.pages(room // share)
+        yield builder.deep(least, pins, pages)
+    yield builder.deep(least, pins, pages, fold_fresh=True)

@@ -1,0 +1,42 @@
+"""A view as edits in the host's own format."""
+
+from collections.abc import Sequence
+
+from strata_protocol.host import Edit, Native
+from strata_sidecar.context.layout import Piece, Rewrite
+from strata_sidecar.context.text import short_hash
+from strata_sidecar.dialects.base import Dialect
+
+
+def edits_for(view: Sequence[Piece], dialect: Dialect) -> list[Edit]:
+    """The desk travels with the fold before it, so a host that can only replace ranges can apply it."""
+    edits: list[Edit] = []
+    for piece in view:
+        if piece.kind == "verbatim":
+            continue
+        last, mark = edits[-1] if edits else None, short_hash(repr(piece.content))
+        if piece.kind == "state" and last and last.kind == "fold" and last.end == piece.start:
+            last.id += mark
+            last.messages += _messages(piece, dialect)
+        else:
+            name = f"{piece.name}+{piece.end - piece.start}" if piece.kind == "fold" else piece.name
+            edits.append(Edit(f"{name}.{mark}", piece.kind, piece.start, piece.end, _messages(piece, dialect)))
+    return edits
+
+
+def revision_of(edits: Sequence[Edit]) -> str:
+    text = " ".join(f"{edit.id}@{edit.start}" for edit in edits)
+    return short_hash(text) + short_hash(text + ".")
+
+
+def cache_boundary(view: Sequence[Piece]) -> int | None:
+    """After the last fold: the next landing adds a fold there, and leaves what is before it unless tiers climb."""
+    folds = [at for at, piece in enumerate(view) if piece.kind == "fold"]
+    return sum(piece.tokens > 0 for piece in view[: folds[-1] + 1]) if folds else None
+
+
+def _messages(piece: Piece, dialect: Dialect) -> list[Native]:
+    if isinstance(piece.content, Rewrite) and piece.entry:
+        native = dialect.rewrite(piece.entry.native, piece.content.texts, piece.content.stripped)
+        return [] if native is None else [native]
+    return [dialect.user_message(str(piece.content))]

@@ -1,0 +1,77 @@
+"""What a session was opened with, with every default filled in."""
+
+import os
+
+from msgspec import Struct
+
+from strata_protocol.errors import Code, StrataError
+from strata_protocol.host import DialectName, OpenParams, Prices, ReasoningPolicy
+from strata_sidecar.context.economy import Tariff
+from strata_sidecar.context.governor import usable_window
+from strata_sidecar.context.model import ImageFamily
+from strata_sidecar.dialects.models import profile
+from strata_sidecar.settings import Settings
+
+_LARGEST_DEFAULT_RESERVE = 32_768
+_SMALLEST_ROOM = 256
+
+
+class Options(Struct, frozen=True):
+    session_id: str
+    dialect: DialectName
+    window: int
+    """The usable input limit."""
+    overhead: int
+    model: str | None
+    tariff: Tariff
+    reasoning: ReasoningPolicy
+    cold_after: float | None
+    images: ImageFamily
+    durable: bool
+    workspace: str | None
+    settings: Settings
+    own_tokens: int = 0
+    """The share of the overhead that is Strata's guidance and tools."""
+
+
+def workspace_key(path: str) -> str:
+    """One spelling for each directory."""
+    return os.path.normcase(os.path.realpath(path))
+
+
+def resolve(params: OpenParams, settings: Settings) -> Options:
+    reserve = params.max_output_tokens
+    if reserve is None:
+        reserve = min(params.context_window // 8, _LARGEST_DEFAULT_RESERVE)
+    window, overhead = usable_window(params.context_window, reserve), params.overhead_tokens or 0
+    if window - overhead < _SMALLEST_ROOM:
+        raise StrataError(
+            Code.INVALID_PARAMS,
+            f"contextWindow {params.context_window} leaves no room for messages"
+            f" after maxOutputTokens {reserve} and overheadTokens {overhead}.",
+        )
+    try:
+        workspace = workspace_key(params.workspace) if params.workspace else None
+    except ValueError as error:
+        raise StrataError(Code.INVALID_PARAMS, "workspace is not a path.") from error
+    known, prices = profile(params.dialect, params.model), params.prices or Prices()
+    read = known.cache_read if prices.cache_read is None else prices.cache_read
+    write = prices.cache_write or known.cache_write
+    if read > write:
+        raise StrataError(Code.INVALID_PARAMS, "prices.cacheRead cannot be above prices.cacheWrite.")
+    if params.reasoning == "strip" and (params.dialect == "openai-responses" or params.durable_edits):
+        raise StrataError(Code.INVALID_PARAMS, "reasoning cannot be `strip` with openai-responses or durableEdits.")
+    return Options(
+        session_id=params.session_id,
+        dialect=params.dialect,
+        window=window,
+        overhead=overhead,
+        model=params.model,
+        tariff=Tariff(read, write, params.cache or known.cache),
+        reasoning=params.reasoning or ("keep" if params.dialect == "openai-responses" else known.reasoning),
+        cold_after=known.cold_after,
+        images=known.images,
+        durable=bool(params.durable_edits),
+        workspace=workspace,
+        settings=settings,
+    )

@@ -1,0 +1,97 @@
+"""Reads the ranges out of whatever a model sent to `compress`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from strata_protocol.codec import decode
+from strata_sidecar.tools.base import Mistake
+
+USAGE = 'Send {"ranges":[{"start":"m3","end":"m40","summary":"..."}]}; strata_status lists ranges that can be folded.'
+_MOST_RANGES = 64
+_LONGEST_SUMMARY = 32_000
+_END = r"[\[<(]?([mf]?)0*(\d{1,12})(?:\.\d{1,6})?[\]>)]?"
+_REF = re.compile(_END, re.I)
+_SPAN = re.compile(
+    rf"\W{{0,4}}(?:from )?{_END}(?:\s{{0,3}}(?:-|–|—|\.{{2,3}}|…|→|->|to|through|,)\s{{0,3}}{_END})?", re.I
+)
+_LISTS = ("ranges", "content", "range", "blocks", "items")
+
+
+class End(Struct, frozen=True):
+    fold: bool
+    number: int
+
+    def __str__(self) -> str:
+        return f"{'f' if self.fold else 'm'}{self.number}"
+
+
+class Asked(Struct, frozen=True):
+    start: End
+    end: End
+    summary: str
+    topic: str
+
+
+def read_ranges(arguments: dict[str, Any]) -> list[Asked]:
+    found = list(_ranges(arguments, "", 0))
+    if not 0 < len(found) <= _MOST_RANGES:
+        raise Mistake(f"Give from 1 to {_MOST_RANGES} ranges. {USAGE}")
+    return found
+
+
+def _ranges(value: object, topic: str, depth: int) -> Iterator[Asked]:
+    if depth > 5:
+        return
+    if isinstance(value, str):
+        try:
+            yield from _ranges(decode(value), topic, depth + 1)
+        except (ValueError, RecursionError):
+            yield _from_text(value, "", topic)
+    elif isinstance(value, list):
+        for item in value[: _MOST_RANGES + 1]:
+            yield from _ranges(item, topic, depth + 1)
+    elif isinstance(value, dict):
+        fields = {
+            key.lower().replace("_", "").removesuffix("id").removesuffix("ref"): item for key, item in value.items()
+        }
+        topic = _first(fields, "topic", "title") or topic
+        summary = _first(fields, "summary")
+        if start := _first(fields, "start", "from"):
+            end = _first(fields, "end", "to") or (start if start.lower().startswith("f") else "")
+            yield _checked(_end(start), _end(end), summary or _first(fields, "content", "text"), topic)
+        elif summary:
+            yield _from_text(_first(fields, "range", "ranges", "") or summary, summary, topic)
+        else:
+            yield from _ranges(next((fields[key] for key in _LISTS if key in fields), None), topic, depth + 1)
+
+
+def _first(fields: dict[str, Any], *keys: str) -> str:
+    return next((str(fields[key]).strip() for key in keys if type(fields.get(key)) in (str, int)), "")
+
+
+def _end(text: str) -> End:
+    found = _REF.fullmatch(text)
+    if not found:
+        raise Mistake(f"start and end must each be a ref such as m12, or a fold such as f2. {USAGE}")
+    return End(found[1].lower() == "f", int(found[2]))
+
+
+def _from_text(text: str, summary: str, topic: str) -> Asked:
+    """One string that starts with the range."""
+    found = _SPAN.match(text.strip())
+    if not found or not (found[4] or found[1].lower() == "f"):
+        raise Mistake(f"No range was given. {USAGE}")
+    start = End(found[1].lower() == "f", int(found[2]))
+    end = End(found[3].lower() == "f", int(found[4])) if found[4] else start
+    return _checked(start, end, summary or text.strip()[found.end() :].lstrip(":：-–—]) \n"), topic)
+
+
+def _checked(start: End, end: End, summary: str, topic: str) -> Asked:
+    if not summary:
+        raise Mistake(f"{start}-{end} needs a summary: what was done, decided and left open. {USAGE}")
+    if len(summary) > _LONGEST_SUMMARY:
+        raise Mistake(f"The summary of {start}-{end} is over {_LONGEST_SUMMARY:,} characters. Shorten it.")
+    return Asked(start, end, summary, topic[:200])

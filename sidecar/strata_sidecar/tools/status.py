@@ -1,0 +1,97 @@
+"""`strata_status`: what the view holds, what could be folded, and what has been saved."""
+
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from strata_protocol.host import Pressure, RefRange
+from strata_protocol.tools import FoldInfo, Status, StatusResult
+from strata_sidecar.context import ranges
+from strata_sidecar.context.fold import Fold
+from strata_sidecar.context.layout import Pending
+from strata_sidecar.context.text import frame, one_line
+from strata_sidecar.session import Session
+from strata_sidecar.session.additions import foldable
+from strata_sidecar.tools.base import Call, Tool
+
+_HOST_WARNINGS = {
+    "off": "The host's own compaction is off, so there is no last resort if Strata stops.",
+    "failing": "The host's own compaction keeps failing, so there is no last resort if Strata stops.",
+}
+
+
+def pressure_line(pressure: Pressure) -> str:
+    return f"Context: {pressure.total_tokens:,} of {pressure.window:,} tokens ({pressure.ratio:.0%}, {pressure.stage})."
+
+
+def fold_info(fold: Fold) -> FoldInfo:
+    span = RefRange(f"m{fold.first_ref}", f"m{fold.last_ref}")
+    return FoldInfo(fold.name, fold.tier, fold.topic, span, fold.auto, fold.original_tokens)
+
+
+def status_of(session: Session) -> Status:
+    progress = session.progress
+    return Status(
+        messages=len(session.history),
+        layers=session.layers(),
+        cards=sum(len(rewrite.texts) for rewrite in session.layout.rewrites.values()),
+        folds=[fold_info(shelf.fold) for shelf in session.layout.shelves],
+        pending=[_pending_info(pending) for pending in progress.pending],
+        foldable=foldable(session),
+        savings=progress.account.savings(),
+        archive_bytes=session.archive.size(),
+        warnings=list(_warnings(session)),
+    )
+
+
+def _pending_info(pending: Pending) -> FoldInfo:
+    span = RefRange(f"m{pending.runs[0][0]}", f"m{sum(pending.runs[-1]) - 1}")
+    waiting = pending.waiting or "it lands at the next step"
+    return FoldInfo(f"f{pending.id}", pending.tier, pending.topic, span, False, pending.original_tokens, waiting)
+
+
+def _warnings(session: Session) -> Iterator[str]:
+    if warning := _HOST_WARNINGS.get(session.progress.host_compaction or ""):
+        yield warning
+    if session.progress.ledger.window < session.options.window:
+        yield "The provider refused a view inside the stated window, so a smaller one is in use."
+    if session.pressure().ratio > 1:
+        yield "The system prompt and the host's overhead leave no room in the window."
+
+
+def _lines(status: Status, detail: bool) -> Iterator[str]:
+    layers = ", ".join(f"{name} {tokens:,}" for name, tokens in structs.asdict(status.layers).items() if tokens)
+    yield f"Tokens by layer: {layers or 'none'}. {status.messages:,} messages, {status.cards} cards, {len(status.folds)} folds in view."
+    savings = status.savings
+    if savings.requests:
+        yield (
+            f"Billed {savings.billed:,} against {savings.unmanaged:,} unmanaged over {savings.requests:,} requests, after"
+            f" {savings.landings} cache breaks and {savings.refetches} re-fetches. Cache hits {savings.cache_hit_rate:.0%}."
+        )
+    yield f"Archive: {status.archive_bytes / 1e6:.1f} MB."
+    yield from (f"Warning: {warning}" for warning in status.warnings)
+    yield from (f"Pending {fold.id} ({fold.range.start}-{fold.range.end}): {fold.waiting}." for fold in status.pending)
+    if status.folds:
+        rows = (
+            f"{fold.id} tier {fold.tier} {fold.range.start}-{fold.range.end}"
+            + f", {fold.original_tokens:,} tokens, {'automatic' if fold.auto else 'yours'}: {one_line(fold.topic, 80)}"
+            * detail
+            for fold in status.folds
+        )
+        yield frame("folds", "\n".join(rows))
+    yield ranges.listing(status.foldable) if status.foldable else "No range is worth folding now."
+
+
+def _run(call: Call) -> StatusResult:
+    status, pressure = status_of(call.session), call.session.pressure()
+    detail = call.arguments.get("detail") not in (None, False, "", "false")
+    return StatusResult("\n".join([pressure_line(pressure), *_lines(status, detail)]), pressure=pressure, status=status)
+
+
+TOOL = Tool(
+    "strata_status",
+    "Context use, folds, and the ranges that compress can take.",
+    {"type": "object", "properties": {"detail": {"type": "boolean"}}},
+    StatusResult,
+    _run,
+)
