@@ -1,5 +1,6 @@
 """Turns each method of the protocol's table into a call on the service."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -51,11 +52,15 @@ class Handlers:
             server.command(command)(handler)
 
     def warm_up(self) -> None:
-        threading.Thread(target=lambda: self._service().warm_up(), name="warm-up", daemon=True).start()
+        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
 
     def shut_down(self) -> None:
         if self._made:
             self._made.shutdown()
+
+    def _warm_up(self) -> None:
+        with contextlib.suppress(StrataError):  # Such as a bad setting, which the first request will report.
+            self._service().warm_up()
 
     def _service(self) -> "Service":
         """Made on first use, so that `initialize` does not wait for the engine's imports."""
