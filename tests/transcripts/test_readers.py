@@ -35,6 +35,11 @@ def test_a_host_is_recognised_and_its_originals_are_read(saved, name, dialect, m
     assert "A summary." not in str(first.messages)
 
 
+@pytest.mark.parametrize("name", SESSIONS)
+def test_records_gathered_into_an_array_read_the_same(saved, name):
+    assert read(saved(SESSIONS[name])) == read(saved(*SESSIONS[name]))
+
+
 def test_claude_code_joins_a_reply_and_puts_its_results_right_after_it(saved):
     assert read(saved(*CLAUDE_CODE)).conversations[0].messages[1:3] == [
         {"role": "assistant", "content": [text("Looking."), use("a"), use("b")]},

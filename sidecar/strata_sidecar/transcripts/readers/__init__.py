@@ -1,11 +1,12 @@
 """One reader for each format. The first record that any of them recognises decides which one reads the file."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
+from strata_sidecar.dialects.values import sequence
 from strata_sidecar.transcripts.draft import Draft
 from strata_sidecar.transcripts.model import Record, Transcripts
 from strata_sidecar.transcripts.readers import claude_code, codex, dsh, message_list, mini_swe_agent, opencode, pi
@@ -19,6 +20,7 @@ class Reader(Protocol):
 
 
 _READERS: tuple[Reader, ...] = (claude_code, codex, pi, dsh, opencode, mini_swe_agent, message_list)
+_RECORDS_TRIED = 10_000
 _EXPECTED = (
     "Strata reads message lists and the saved sessions of "
     "Claude Code, Codex, pi, opencode, DeepSeek Harness and mini-swe-agent"
@@ -39,9 +41,15 @@ def read(path: str | PathLike[str]) -> Transcripts:
 
 def _drafts(records: Iterable[Record]) -> Iterable[Draft]:
     records, seen = iter(records), []
-    for record in records:
+    for record in islice(records, _RECORDS_TRIED):
         seen.append(record)
         for reader in _READERS:
             if reader.recognises(record.value):
                 return reader.read(chain(seen, records))
+            if any(map(reader.recognises, sequence(record.value))):  # a log's lines, gathered into an array
+                return reader.read(chain(seen[:-1], _items(chain([record], records))))
     return ()
+
+
+def _items(records: Iterable[Record]) -> Iterator[Record]:
+    return (Record(record.line, item) for record in records for item in sequence(record.value) or [record.value])

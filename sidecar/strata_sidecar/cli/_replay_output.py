@@ -1,0 +1,155 @@
+"""How `strata replay` shows its result."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+from msgspec import Struct
+from rich import box
+from rich.console import Console
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from strata_sidecar.transcripts import Problem, Transcripts
+from strata_sidecar.transcripts.replay import Card, Figures, Outcome, total
+
+_PROBLEMS_SHOWN = 20
+_NEXT = (
+    ("Replay your own session", "strata replay FILE"),
+    ("Where sessions are saved", "docs/replay.md"),
+    ("Add Strata to an agent", "README.md"),
+)
+
+
+class Replayed(Struct, frozen=True):
+    file: Path | None
+    """None for the sample."""
+    window: int
+    saved: Transcripts
+    outcomes: list[Outcome]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for outcome in self.outcomes for warning in outcome.warnings))
+
+
+def as_json(replayed: Replayed) -> dict[str, Any]:
+    conversations = [
+        {"sessionId": each.session_id, "dialect": each.dialect, "model": outcome.model, **_json(outcome.figures)}
+        for each, outcome in zip(replayed.saved.conversations, replayed.outcomes, strict=True)
+    ]
+    return {
+        "file": click.format_filename(replayed.file) if replayed.file else None,
+        "format": replayed.saved.conversations[0].format,
+        "window": replayed.window,
+        **_json(total(replayed.outcomes)),
+        "problems": replayed.saved.problems,
+        "warnings": replayed.warnings,
+        "conversations": conversations,
+    }
+
+
+def print_problems(console: Console, file: Path, problems: list[Problem]) -> None:
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        _say(console, f"{click.format_filename(file)}: skipped at line {problem.line}: {problem.reason}", "yellow")
+    if len(problems) > _PROBLEMS_SHOWN:
+        _say(console, f"{len(problems) - _PROBLEMS_SHOWN:,} more were skipped. --json lists them all.", "yellow")
+
+
+def print_result(console: Console, replayed: Replayed) -> None:
+    figures = total(replayed.outcomes)
+    _say(console, click.format_filename(replayed.file) if replayed.file else "Sample: a coding session", "bold")
+    _say(console, _description(replayed, figures))
+    console.print(_comparison(figures, replayed.window))
+    console.print(_work(figures))
+    console.print()
+    for note in (*_notes(figures, replayed.window), *replayed.warnings):
+        console.print(_printable(console, note), style="dim")
+    if replayed.file is None:
+        if card := replayed.outcomes[0].example:
+            console.print("", _card(console, card))
+        console.print("", _pairs(*_NEXT))
+
+
+def _json(figures: Figures) -> dict[str, Any]:
+    cost = round(figures.billed / figures.unmanaged, 4) if figures.unmanaged else None
+    return {**msgspec.to_builtins(figures), "cacheHitRate": round(figures.cache_hit_rate, 4), "cost": cost}
+
+
+def _description(replayed: Replayed, figures: Figures) -> str:
+    facts = [_counted(figures.messages, "message"), _counted(figures.requests, "request")]
+    if len(replayed.outcomes) > 1:
+        facts.insert(0, _counted(len(replayed.outcomes), "conversation"))
+    if replayed.file:
+        facts.insert(0, replayed.saved.conversations[0].format)
+    facts += dict.fromkeys(outcome.model for outcome in replayed.outcomes if outcome.model)
+    return ", ".join([*facts, f"a window of {replayed.window:,} tokens"])
+
+
+def _comparison(figures: Figures, window: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Tokens")
+    table.add_column("Without Strata", justify="right", overflow="fold")
+    table.add_column("With Strata", justify="right", style="bold", overflow="fold")
+    table.add_column()
+    peaks = (figures.unmanaged_peak_prompt, figures.peak_prompt)
+    bills = (figures.unmanaged, figures.billed)
+    table.add_row("Billed input", *(f"{bill:,}" for bill in bills), _change(*bills))
+    table.add_row("Peak prompt", *(f"{peak:,}" for peak in peaks), _change(*peaks))
+    table.add_row("  of the window", *(Text(f"{peak / window:.0%}", "red" if peak > window else "") for peak in peaks))
+    return table
+
+
+def _change(before: int, after: int) -> Text:
+    if before == after or not before:
+        return Text()
+    saved = after < before
+    return Text(f"{abs(after / before - 1):.0%} {'less' if saved else 'more'}", "green" if saved else "yellow")
+
+
+def _work(figures: Figures) -> Table:
+    return _pairs(
+        ("Cache hits", f"{figures.cache_hit_rate:.0%} of input, with {_counted(figures.landings, 'rewrite')}"),
+        ("Cards", _counted(figures.cards, "bulky message") + " cut to what matters"),
+        ("Folds", _counted(figures.folds, "summary", "summaries") + " of older steps"),
+        ("Originals recovered", f"{figures.recovered:,} of {figures.messages:,}, read back and compared"),
+    )
+
+
+def _notes(figures: Figures, window: int) -> list[str]:
+    notes = ["An estimate, with cached tokens at their lower price. No model was called."]
+    if figures.unmanaged_peak_prompt > window:
+        notes.append("Without Strata it outgrows the window, and is billed as though it had fitted.")
+    if figures.requests and not (figures.cards or figures.folds or figures.landings):
+        notes.append("Strata shrank nothing here, and only added its guidance and tools.")
+    return notes
+
+
+def _card(console: Console, card: Card) -> Panel:
+    title = f"One card: what the model sees in place of {_counted(len(card.original.splitlines()), 'line')}"
+    body = _printable(console, card.text)
+    body.no_wrap, body.overflow = True, "crop" if console.options.ascii_only else "ellipsis"
+    return Panel(body, title=title, title_align="left", border_style="dim", expand=False)
+
+
+def _pairs(*rows: tuple[str, str]) -> Table:
+    table = Table(box=None, show_header=False)
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _say(console: Console, line: str, style: str = "") -> None:
+    console.print(_printable(console, line), style=style, soft_wrap=True)
+
+
+def _printable(console: Console, text: str) -> Text:
+    """Text from a file is never markup or a terminal's control code, and never fails to encode."""
+    shown = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+    return Text(shown.encode(console.encoding, "replace").decode(console.encoding))
