@@ -57,6 +57,7 @@ class Connection:
                     self._server.refuse(None, body)
                 else:
                     self._receive(body)
+                del body  # Or a large one would be held until the next arrives.
         if frames.unfinished:
             self._server.refuse(None, StrataError(Code.PARSE_ERROR, "The input ended inside a frame."))
 
