@@ -59,7 +59,8 @@ def resolve(params: OpenParams, settings: Settings) -> Options:
     write = prices.cache_write or known.cache_write
     if read > write:
         raise StrataError(Code.INVALID_PARAMS, "prices.cacheRead cannot be above prices.cacheWrite.")
-    if params.reasoning == "strip" and (params.dialect == "openai-responses" or params.durable_edits):
+    can_strip = params.dialect != "openai-responses" and not params.durable_edits
+    if params.reasoning == "strip" and not can_strip:
         raise StrataError(Code.INVALID_PARAMS, "reasoning cannot be `strip` with openai-responses or durableEdits.")
     return Options(
         session_id=params.session_id,
@@ -68,7 +69,7 @@ def resolve(params: OpenParams, settings: Settings) -> Options:
         overhead=overhead,
         model=params.model,
         tariff=Tariff(read, write, params.cache or known.cache),
-        reasoning=params.reasoning or ("keep" if params.dialect == "openai-responses" else known.reasoning),
+        reasoning=params.reasoning or (known.reasoning if can_strip else "keep"),
         cold_after=known.cold_after,
         images=known.images,
         durable=bool(params.durable_edits),
