@@ -68,6 +68,13 @@ def test_an_unknown_file_is_a_plain_error(file):
     assert "holds no conversation" in done.stderr
 
 
+def test_a_hostile_model_name_stays_text(file):
+    model = "\x1b[31m[/red]\ud83d"
+    file.write_text(json.dumps({"model": model, "messages": [json.loads(line) for line in LINES]}))
+    assert figures(file)["conversations"][0]["model"] == model
+    assert " [31m[/red] " in run(file).stdout
+
+
 def test_the_model_sets_the_prices(file):
     assert figures(file, "--model", "gpt-4o")["billed"] > figures(file, "--model", "gpt-5")["billed"]
 

@@ -7,7 +7,7 @@ import click
 import msgspec
 from msgspec import Struct
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
@@ -129,9 +129,11 @@ def _notes(figures: Figures, window: int) -> list[str]:
 
 def _card(console: Console, card: Card) -> Panel:
     title = f"One card: what the model sees in place of {_counted(len(card.original.splitlines()), 'line')}"
-    body = _printable(console, card.text)
+    header, _, kept = card.text.partition("\n")
+    body = _printable(console, kept)
     body.no_wrap, body.overflow = True, "crop" if console.options.ascii_only else "ellipsis"
-    return Panel(body, title=title, title_align="left", border_style="dim", expand=False)
+    shown = Group(_printable(console, header), body)
+    return Panel(shown, title=title, title_align="left", border_style="dim", expand=False)
 
 
 def _pairs(*rows: tuple[str, str]) -> Table:

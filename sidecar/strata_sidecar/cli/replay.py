@@ -1,5 +1,6 @@
 """`strata replay`."""
 
+import json
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -9,7 +10,6 @@ import msgspec
 from rich.console import Console
 from rich.progress import Progress
 
-from strata_protocol.codec import encode
 from strata_sidecar import transcripts
 from strata_sidecar.cli._replay_output import Replayed, as_json, print_problems, print_result
 from strata_sidecar.settings import Settings, data_home, load_settings
@@ -23,7 +23,7 @@ _SAMPLE_WINDOW = 32_000
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
     "--window",
-    type=click.IntRange(1, 2**40),
+    type=click.IntRange(1_000, 1_000_000_000),
     metavar="TOKENS",
     help=f"The model's context window.  [default: {_WINDOW}, or {_SAMPLE_WINDOW} for the sample]",
 )
@@ -53,7 +53,7 @@ def command(file: Path | None, window: int | None, model: str | None, policy: st
         outcomes = replay(saved.conversations, Path(home), options, lambda count: progress.advance(task, count))
     replayed = Replayed(file, options.window, saved, outcomes)
     if json_wanted:
-        click.echo(msgspec.json.format(encode(as_json(replayed))))
+        click.echo(json.dumps(msgspec.to_builtins(as_json(replayed)), indent=2))
     else:
         print_result(Console(), replayed)
     if lost := sum(outcome.figures.messages - outcome.figures.recovered for outcome in outcomes):
