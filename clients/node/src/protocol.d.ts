@@ -1,0 +1,280 @@
+// Generated from the protocol's schema by `npm run types`.
+
+export interface Protocol {
+  methods: Methods;
+  notifications: Notifications;
+  errors: {
+    PARSE_ERROR: -32700;
+    INVALID_REQUEST: -32600;
+    METHOD_NOT_FOUND: -32601;
+    INVALID_PARAMS: -32602;
+    INTERNAL_ERROR: -32603;
+    CANCELLED: -32800;
+    UNKNOWN_SESSION: 1001;
+    HISTORY_MISMATCH: 1002;
+    ARCHIVE_UNAVAILABLE: 1003;
+    TOO_LARGE: 1004;
+  };
+  version: 1;
+}
+export interface Methods {
+  "strata/manifest": {
+    params: ManifestParams;
+    result: ManifestResult;
+  };
+  "strata/open": {
+    params: OpenParams;
+    result: OpenResult;
+  };
+  "strata/sync": {
+    params: SyncParams;
+    result: SyncResult;
+  };
+  "strata/read": {
+    params: ReadParams;
+    result: ReadResult;
+  };
+  "strata/close": {
+    params: SessionParams;
+    result: null;
+  };
+  compress: {
+    params: ToolParams;
+    result: CompressResult;
+  };
+  decompress: {
+    params: ToolParams;
+    result: DecompressResult;
+  };
+  search_context: {
+    params: ToolParams;
+    result: SearchResult;
+  };
+  strata_status: {
+    params: ToolParams;
+    result: StatusResult;
+  };
+  budget: {
+    params: ToolParams;
+    result: BudgetResult;
+  };
+}
+export interface ManifestParams {
+  dialect: "anthropic" | "dsh" | "openai-chat" | "openai-responses" | "pi";
+  sessionId?: string | null;
+}
+export interface ManifestResult {
+  protocolVersion: number;
+  guidance: string;
+  tools: object[];
+}
+export interface OpenParams {
+  sessionId: string;
+  dialect: "anthropic" | "dsh" | "openai-chat" | "openai-responses" | "pi";
+  contextWindow: number;
+  maxOutputTokens?: number | null;
+  overheadTokens?: number | null;
+  model?: string | null;
+  prices?: Prices | null;
+  cache?: ("breakpoints" | "prefix") | null;
+  reasoning?: ("keep" | "serverDrops" | "strip") | null;
+  durableEdits?: boolean | null;
+  workspace?: string | null;
+  parentSessionId?: string | null;
+  settings?: object | null;
+}
+/**
+ * Multiples of the ordinary input price. One left out follows the model.
+ */
+export interface Prices {
+  cacheRead?: number | null;
+  cacheWrite?: number | null;
+}
+export interface OpenResult {
+  length: number;
+  head: string;
+}
+export interface SyncParams {
+  sessionId: string;
+  base: number;
+  messages: object[];
+  head?: string | null;
+  revision?: string | null;
+  usage?: object | null;
+  overflow?: boolean | null;
+  turnEnd?: boolean | null;
+  idleSeconds?: number | null;
+  applied?: string[] | null;
+  hostCompaction?: ("failing" | "off" | "on") | null;
+  marks?: Mark[] | null;
+  workDoneToken?: number | string | null;
+}
+export interface Mark {
+  index: number;
+  kind: "injected" | "none" | "pinned" | "snapshot";
+  key?: string | null;
+}
+export interface SyncResult {
+  length: number;
+  head: string;
+  revision: string;
+  edits: Edit[] | null;
+  pressure: Pressure;
+  cacheBoundary?: number | null;
+  followUp?: FollowUp | null;
+}
+/**
+ * Replaces `history[start:end]` with `messages`.
+ */
+export interface Edit {
+  id: string;
+  kind: "card" | "fold" | "lessons" | "placeholder" | "reasoning" | "reminder" | "state";
+  start: number;
+  end: number;
+  messages: object[];
+}
+export interface Pressure {
+  totalTokens: number;
+  window: number;
+  ratio: number;
+  stage: "critical" | "normal" | "tight";
+}
+export interface FollowUp {
+  text: string;
+}
+export interface ReadParams {
+  sessionId: string;
+  start: number;
+  end: number;
+}
+export interface ReadResult {
+  messages: (object | null)[];
+}
+export interface SessionParams {
+  sessionId: string;
+}
+export interface ToolParams {
+  sessionId: string;
+  arguments?: unknown;
+  force?: boolean | null;
+}
+export interface CompressResult {
+  text: string;
+  isError?: boolean;
+  status?: "accepted" | "deferred" | "rejected";
+  folds?: string[];
+}
+export interface DecompressResult {
+  text: string;
+  isError?: boolean;
+  content?: string;
+  nextOffset?: number | null;
+  images?: RestoredImage[];
+  file?: string | null;
+}
+export interface RestoredImage {
+  mediaType: string;
+  data: string;
+}
+export interface SearchResult {
+  text: string;
+  isError?: boolean;
+  hits?: Hit[];
+}
+export interface Hit {
+  ref: string;
+  index: number | null;
+  path: string[];
+  snippet: string;
+  part?: string;
+  line?: number;
+  source?: string;
+  visible?: boolean;
+  copies?: string[];
+}
+export interface StatusResult {
+  text: string;
+  isError?: boolean;
+  pressure?: Pressure | null;
+  status?: Status | null;
+}
+export interface Status {
+  messages: number;
+  layers: Layers;
+  cards: number;
+  folds: FoldInfo[];
+  pending: FoldInfo[];
+  foldable: Foldable[];
+  savings: Savings;
+  archiveBytes: number;
+  warnings: string[];
+}
+/**
+ * Tokens of a view, by what holds them.
+ */
+export interface Layers {
+  overhead?: number;
+  verbatim?: number;
+  cards?: number;
+  tier1?: number;
+  tier2?: number;
+  tier3?: number;
+  state?: number;
+}
+export interface FoldInfo {
+  id: string;
+  tier: number;
+  topic: string;
+  range: RefRange;
+  auto: boolean;
+  originalTokens: number;
+  waiting?: string | null;
+}
+/**
+ * Both ends are included.
+ */
+export interface RefRange {
+  start: string;
+  end: string;
+}
+export interface Foldable {
+  range: RefRange;
+  tokens: number;
+  firstWords: string;
+  lastWords: string;
+}
+/**
+ * Input in ordinary-token prices: cached tokens at the read price, the others at the write price.
+ */
+export interface Savings {
+  requests: number;
+  landings: number;
+  billed: number;
+  unmanaged: number;
+  refetches: number;
+  cacheHitRate: number;
+  peakPrompt: number;
+  unmanagedPeakPrompt: number;
+}
+export interface BudgetResult {
+  text: string;
+  isError?: boolean;
+  pressure?: Pressure | null;
+  allowance?: number | null;
+  tokens?: number | null;
+}
+export interface Notifications {
+  "strata/fold-landed": {
+    params: FoldLanded;
+  };
+}
+export interface FoldLanded {
+  sessionId: string;
+  foldId: string;
+  tier: number;
+  topic: string;
+  summary: string;
+  range: RefRange;
+  auto: boolean;
+  reclaimedTokens: number;
+}

@@ -1,0 +1,183 @@
+/** @import * as P from "./protocol.js" */
+/** @import { Sidecar } from "./sidecar.js" */
+
+import { Code, isReply } from "./errors.js";
+import { imprint, lay, Mirror } from "./mirror.js";
+
+/** @type {P.Protocol["version"]} */
+const PROTOCOL_VERSION = 1;
+
+/**
+ * What the host knows at a sync. `marks` may be all of the history's: those that the sidecar has are not sent again.
+ * @typedef {Omit<P.SyncParams, "sessionId" | "base" | "head" | "revision" | "messages" | "workDoneToken">} Step
+ */
+/** @typedef {Omit<P.DecompressResult, "images"> & {images?: P.RestoredImage[]}} ToolResult */
+
+/** One conversation. No failure of the sidecar rejects: the user is told once, and `problem` says why. */
+export class Session {
+  /** The guidance and tools, once the sidecar has been reached. @type {P.ManifestResult | undefined} */
+  manifest;
+  /** Why the sidecar could not be used, until a sync succeeds again. @type {string | undefined} */
+  problem;
+  #sidecar;
+  #options;
+  #hear;
+  #opened = false;
+  #mirror = new Mirror();
+  /** The marks that the sidecar has, by position. @type {Map<number, string>} */
+  #marked = new Map();
+  /** @type {Promise<unknown>} */
+  #queue = Promise.resolve();
+
+  /** @param {Sidecar} sidecar @param {P.OpenParams} options @param {(fold: P.FoldLanded) => void} [onFoldLanded] */
+  constructor(sidecar, options, onFoldLanded) {
+    this.#sidecar = sidecar;
+    this.#options = options;
+    this.#hear = (/** @type {P.FoldLanded} */ fold) => fold.sessionId === options.sessionId && onFoldLanded?.(fold);
+    sidecar.on("strata/fold-landed", this.#hear);
+  }
+
+  /** How full the window was at the last sync. */
+  get pressure() {
+    return this.#mirror.last?.pressure;
+  }
+
+  /** Changes the window, model or the like, from the next request on. @param {Partial<P.OpenParams>} changes */
+  configure(changes) {
+    const options = { ...this.#options, ...changes };
+    if (JSON.stringify(options) !== JSON.stringify(this.#options)) this.#opened = false;
+    this.#options = options;
+  }
+
+  /** The manifest, or undefined if the sidecar is away. The other methods open the session when they need to. */
+  open() {
+    return this.#safely(async () => {
+      if (!this.#opened) await this.#open();
+      return this.manifest;
+    });
+  }
+
+  /**
+   * Sends what is new. When that fails, `synced` is false and `edits` are the last ones that still fit.
+   * @param {readonly object[]} history @param {Step} [step]
+   * @returns {Promise<{synced: boolean, edits: P.Edit[], followUp?: string}>}
+   */
+  async sync(history, step = {}) {
+    const messages = [...history];
+    const outcome = await this.#safely(async () => {
+      const result = await this.#send(messages, this.#mirror.base(messages), step).catch((error) => {
+        if (!isReply(error, Code.HISTORY_MISMATCH)) throw error;
+        return this.#send(messages, 0, step);
+      });
+      this.problem = undefined;
+      this.#sidecar.recovered();
+      return { synced: true, edits: this.#mirror.edits, followUp: result.followUp?.text };
+    });
+    return outcome ?? { synced: false, edits: this.#mirror.fitting(messages) };
+  }
+
+  /**
+   * The messages to send to the model.
+   * @template {object} Message
+   * @param {readonly Message[]} history @param {Step} [step]
+   */
+  async view(history, step) {
+    return lay(history, (await this.sync(history, step)).edits);
+  }
+
+  /**
+   * Any method that takes a `sessionId`. The result is undefined if it failed.
+   * @template {keyof P.Methods} M
+   * @param {M} method @param {Omit<P.Methods[M]["params"], "sessionId">} params
+   */
+  call(method, params) {
+    return this.#safely(() => this.#request(method, params));
+  }
+
+  /**
+   * Runs one of the manifest's tools. `force` makes `compress` skip its cost check.
+   * @param {string} name @param {unknown} [args] @param {{force?: boolean}} [options] @returns {Promise<ToolResult>}
+   */
+  async tool(name, args, { force } = {}) {
+    const result = await this.call(/** @type {"decompress"} */ (name), { arguments: args, force });
+    return result ?? { text: `${name} is unavailable for now. Carry on without it.`, isError: true };
+  }
+
+  /**
+   * The pressure; with `wanted`, how many of those tokens `name` may add; with `text`, its size.
+   * @param {{name?: string, wanted?: number, text?: string}} [question] @returns {Promise<P.BudgetResult>}
+   */
+  budget(question = {}) {
+    return this.tool("budget", question);
+  }
+
+  /** Frees the session's memory in the sidecar, which keeps its archive. */
+  async close() {
+    await this.#queue;
+    this.#sidecar.off("strata/fold-landed", this.#hear);
+    if (!this.#opened || !this.#sidecar.pid) return;
+    this.#opened = false;
+    await this.#sidecar.request("strata/close", { sessionId: this.#options.sessionId }).catch(() => {});
+  }
+
+  /** Runs jobs one at a time. @template T @param {() => Promise<T>} job @returns {Promise<T | undefined>} */
+  #safely(job) {
+    return (this.#queue = this.#queue.then(job).catch((error) => {
+      this.problem = error.message;
+      this.#sidecar.report(error);
+      return undefined;
+    }));
+  }
+
+  async #open() {
+    const options = this.#options;
+    await this.#sidecar.request("strata/open", options);
+    if (!this.manifest) {
+      const { dialect, sessionId } = options;
+      const manifest = await this.#sidecar.request("strata/manifest", { dialect, sessionId });
+      if (manifest.protocolVersion !== PROTOCOL_VERSION) {
+        throw new Error(`its sidecar speaks protocol ${manifest.protocolVersion}, not ${PROTOCOL_VERSION}`);
+      }
+      this.manifest = manifest;
+    }
+    this.#opened = options === this.#options;
+  }
+
+  /** @template {keyof P.Methods} M @param {M} method @param {Omit<P.Methods[M]["params"], "sessionId">} params */
+  async #request(method, params) {
+    const whole = /** @type {P.Methods[M]["params"]} */ ({ ...params, sessionId: this.#options.sessionId });
+    if (this.#opened) {
+      try {
+        return await this.#sidecar.request(method, whole);
+      } catch (error) {
+        if (!isReply(error, Code.UNKNOWN_SESSION)) throw error; // Which is how a new process answers.
+      }
+    }
+    await this.#open();
+    return this.#sidecar.request(method, whole);
+  }
+
+  /** @param {readonly object[]} history @param {number} base @param {Step} step */
+  async #send(history, base, step) {
+    const { last } = this.#mirror;
+    const messages = history.slice(base);
+    const imprints = messages.map(imprint);
+    const marks = step.marks?.filter((mark) => mark.index >= base || this.#marked.get(mark.index) !== label(mark));
+    const result = await this.#request("strata/sync", {
+      ...step,
+      base,
+      head: base ? last?.head : undefined,
+      revision: last?.revision,
+      messages,
+      marks,
+      workDoneToken: this.#options.sessionId,
+    });
+    this.#mirror.accept(base, imprints, result);
+    for (const index of this.#marked.keys()) if (index >= base) this.#marked.delete(index);
+    for (const mark of marks ?? []) this.#marked.set(mark.index, label(mark));
+    return result;
+  }
+}
+
+/** @param {P.Mark} mark */
+const label = ({ kind, key }) => `${kind} ${key}`;

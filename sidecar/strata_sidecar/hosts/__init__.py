@@ -1,0 +1,21 @@
+"""Installers. The one for host `x` is this package's module `x`, which is a `Host`."""
+
+import importlib
+import pkgutil
+from typing import Protocol, cast
+
+
+class Host(Protocol):
+    def install(self) -> str:
+        """Returns what to tell the user. Installing again replaces the adapter."""
+
+    def uninstall(self) -> str:
+        """Leaves the host's configuration as it was before, and returns what to tell the user."""
+
+
+def names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_"))
+
+
+def load(name: str) -> Host:
+    return cast("Host", importlib.import_module(f"{__name__}.{name}"))
