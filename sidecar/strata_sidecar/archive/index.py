@@ -106,7 +106,7 @@ class Index:
     """Not safe for two threads at once. With no path it is a temporary one, gone when it is closed."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path or Path("The temporary index")
+        self._path = path or Path(":temp:")
         self._db = connect(path, _SCHEMA, FORMAT, durable=False) if path else apsw.Connection("")
         if not path:
             self._db.execute(_SCHEMA).fetchall()

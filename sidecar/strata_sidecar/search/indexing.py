@@ -34,7 +34,7 @@ def checked_progress(index: Index, archive: Archive) -> Progress:
 
 
 def is_current(progress: Progress, archive: Archive) -> bool:
-    return progress.end >= archive.next_ref() and archive.fold(progress.last_fold + 1) is None
+    return progress.end >= archive.next_ref() and max(archive.fold_ids(), default=0) <= progress.last_fold
 
 
 def advance(index: Index, archive: Archive, dialect: Dialect) -> bool:
@@ -44,7 +44,8 @@ def advance(index: Index, archive: Archive, dialect: Dialect) -> bool:
         batch, end, last_fold = _Batch(index), _slice_end(archive, progress.end), progress.last_fold
         for stored in archive.messages(progress.end, end):
             batch.add_message(stored, dialect)
-        while last_fold < progress.last_fold + _SLICE_FOLDS and (fold := archive.fold(last_fold + 1)):
+        new_folds = [fold_id for fold_id in archive.fold_ids() if fold_id > last_fold]
+        for fold in filter(None, map(archive.fold, new_folds[:_SLICE_FOLDS])):
             batch.add(Speaker.FOLD, fold.id, 0, fold_text(fold))
             last_fold = fold.id
         batch.flush()

@@ -10,6 +10,7 @@ from strata_sidecar.search.snippets import Span
 from strata_sidecar.search.words import folded
 
 _WINDOW = 200
+_BREVITY = 1e-6
 _MOST_PLACES = 12
 _REPEATS = 0.3
 _NEARNESS = 0.3
@@ -58,20 +59,21 @@ def _is_edge(text: str, at: int) -> bool:
 
 
 def _densest(places: list[list[Span]], worths: list[float]) -> tuple[float, Span]:
-    """The short stretch whose different terms are worth the most."""
+    """The short stretch whose different terms are worth the most, and of equals the shortest."""
     ordered = sorted((span, term) for term, spans in enumerate(places) for span in spans)
     inside: Counter[int] = Counter()
     best, best_span, worth, first = 0.0, (0, 0), 0.0, 0
     for (start, stop), term in ordered:
         worth += 0.0 if inside[term] else worths[term]
         inside[term] += 1
-        while start - ordered[first][0][0] > _WINDOW:
+        while start - ordered[first][0][0] > _WINDOW or inside[ordered[first][1]] > 1:
             left = ordered[first][1]
             inside[left] -= 1
             worth -= 0.0 if inside[left] else worths[left]
             first += 1
-        if worth > best + 1e-9:
-            best, best_span = worth, (ordered[first][0][0], stop)
+        begins = ordered[first][0][0]
+        if (rank := worth - (stop - begins) * _BREVITY) > best:
+            best, best_span = rank, (begins, stop)
     return best, best_span
 
 

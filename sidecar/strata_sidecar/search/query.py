@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from strata_sidecar.archive.index import Index, Speaker
 from strata_sidecar.search import spelling
-from strata_sidecar.search.words import UNSPACED, WORD, folded, pieces
+from strata_sidecar.search.words import UNSPACED, WORD, folded, phrase, pieces
 
 _MOST_TERMS = 24
 _LONGEST_PHRASE = 32
@@ -124,9 +124,10 @@ class _Parser:
             if alone and (longer := self._term(list(map(pieces, spelling.longer(chunk, self._index))), _GUESS / 2)):
                 yield longer
             return
-        guesses = [
-            guess for guess in spelling.guesses(chunk, self._index) if self._index.exists(_phrase(pieces(guess)))
-        ]
+        if len(words) > 1 and self._index.exists(cut_short := f"{phrase(words)}*"):
+            yield Term(cut_short, re.compile(self._pattern(words)))
+            return
+        guesses = spelling.guesses(chunk, self._index)
         if term := self._term(list(map(pieces, guesses)), _GUESS):
             self._guessed[shown] = guesses[0]
             yield term
@@ -142,21 +143,19 @@ class _Parser:
 
     def _term(self, phrases: Sequence[Sequence[str]], weight: float = 1.0, required: bool = False) -> Term | None:
         """Any one of these phrases. None if no passage has one."""
-        distinct = {_phrase(phrase): phrase for phrase in phrases if phrase}
+        distinct = {phrase(words): words for words in phrases if words}
         match = " OR ".join(distinct)
         if not match or not self._index.exists(match):
             return None
         return Term(f"({match})", re.compile("|".join(map(self._pattern, distinct.values()))), weight, required)
 
-    def _pattern(self, phrase: Sequence[str]) -> str:
-        return r"[a-z]{0,5}?[\W_]{0,8}".join(map(self._root, phrase))
+    def _pattern(self, words: Sequence[str]) -> str:
+        """Each step is atomic: left to backtrack, a long phrase would take exponential time to fail."""
+        first, *rest = map(self._root, words)
+        return first + "".join(rf"(?>[a-z]{{0,5}}?[\W_]{{0,8}}{root})" for root in rest)
 
     def _root(self, word: str) -> str:
         """What its inflections begin with."""
         word = "".join(WORD.findall(folded(word)))
         stem = self._index.stem(word).removesuffix("i")
         return commonprefix([word, stem]) or word  # noqa: RUF071
-
-
-def _phrase(words: Sequence[str]) -> str:
-    return f'"{" ".join(words)}"'

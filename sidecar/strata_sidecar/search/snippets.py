@@ -4,7 +4,10 @@ import re
 
 Span = tuple[int, int]
 
-_INCIDENTAL = re.compile(r"^[ \t]{0,8}\d{1,7}[\t→|:]|\d\d:\d\d:\d\d[.,]?\d{0,9}|\b\d{1,9}(?:\.\d{1,9})? ?m?s\b", re.M)
+_CLOCK = r"\d\d:\d\d:\d\d[.,]?\d{0,9}"
+_LINE_NUMBER = r"^[ \t]{0,8}\d{1,7}[\t→|]"
+_DURATION = r"\b\d{1,9}(?:\.\d{1,9})? ?m?s\b"
+_INCIDENTAL = re.compile(f"{_CLOCK}|{_LINE_NUMBER}|{_DURATION}", re.M)
 
 
 def around(text: str, span: Span, size: int) -> Span:

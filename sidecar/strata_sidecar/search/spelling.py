@@ -5,7 +5,7 @@ from itertools import islice, product
 from string import ascii_lowercase
 
 from strata_sidecar.archive.index import Index
-from strata_sidecar.search.words import LONGEST_SPELLING, SHORTEST_SPELLING, WORD, cleaned, pieces
+from strata_sidecar.search.words import LONGEST_SPELLING, SHORTEST_SPELLING, WORD, cleaned, phrase, pieces
 
 _MOST = 12
 _MOST_WORDS = 8
@@ -38,7 +38,7 @@ def tenses(words: list[str]) -> list[list[str]]:
 
 def longer(chunk: str, index: Index) -> list[str]:
     """Words that begin with this one."""
-    return index.starting(chunk.lower(), _MOST) if len(chunk) >= _SHORTEST_TYPO and chunk.isalnum() else []
+    return index.starting(chunk.lower(), _MOST) if len(chunk) > SHORTEST_SPELLING and chunk.isalnum() else []
 
 
 def guesses(chunk: str, index: Index) -> list[str]:
@@ -48,12 +48,13 @@ def guesses(chunk: str, index: Index) -> list[str]:
         return []
     choices = []
     for at, word in enumerate(words):
-        known = index.exists(f'"{" ".join(pieces(word))}"')
+        known = index.exists(phrase(pieces(word)))
         choice = [word] if known else _corrected(word, index)
-        if at in (0, len(words) - 1) and SHORTEST_SPELLING <= len(word) <= LONGEST_SPELLING:
-            choice += index.containing(word.lower(), _MOST) if not known else index.starting(word.lower(), _MOST)
-        choices.append(choice)
-    return [" ".join(choice) for choice in islice(product(*choices), 4 * _MOST)]
+        if not known and at in (0, len(words) - 1) and SHORTEST_SPELLING <= len(word) <= LONGEST_SPELLING:
+            choice += index.containing(word.lower(), _MOST)
+        choices.append(list(dict.fromkeys(choice)))
+    written = [" ".join(choice) for choice in islice(product(*choices), 4 * _MOST)]
+    return [guess for guess in written if index.exists(phrase(pieces(guess)))]
 
 
 def _respelled(word: str, index: Index) -> list[str]:

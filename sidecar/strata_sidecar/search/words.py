@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
@@ -14,7 +14,7 @@ SHORTEST_SPELLING, LONGEST_SPELLING = 3, 64
 WORD = re.compile(r"[^\W_]+")
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_SYMBOL = re.compile(r"[\u2000-\u2bff\ud800-\uf8ff\ufe00-\ufe0f\U0001f000-\U0001faff]+")
+_SYMBOL = re.compile(r"[^\x00-\x7f](?<!\w)")
 _HUMP = re.compile(r"([A-Z])(?:(?<=[a-z0-9][A-Z])|(?<=[A-Z]{2})(?=[a-z])(?!s\b))")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _AFTER_ESCAPE = re.compile(r"\\[nrt](\w[\w./-]*)")
@@ -27,8 +27,8 @@ def cleaned(text: str) -> str:
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     if not text.isascii():
-        text = _SYMBOL.sub(" ", text)
-        text = _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+        text = _SYMBOL.sub(" ", unicodedata.normalize("NFKC", text))
+        text = _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
     return text
 
 
@@ -42,6 +42,11 @@ def split_humps(text: str) -> str:
 def pieces(text: str) -> list[str]:
     """The words that the index holds for this text, in order."""
     return WORD.findall(split_humps(cleaned(text)).lower())
+
+
+def phrase(words: Sequence[str]) -> str:
+    """For FTS5. The words hold only letters and digits."""
+    return f'"{" ".join(words)}"'
 
 
 def index_words(text: str, seen: set[bytes]) -> str:
