@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 from strata_sidecar.search.candidates import Candidate, Evidence
@@ -19,6 +20,7 @@ _ASKING = 0.5
 _EXACT = 1.0
 _EXACT_BUT_FOR_CASE = 0.3
 _NAME = 0.8
+_ALONE = 1.3
 _LOOSE_WORDS = re.compile(r"[^\W_]+(?: [^\W_]+){1,9}")
 _SENTENCE_END = re.compile(r"[.!?](?!\S)|[\n。！？]")
 
@@ -80,11 +82,16 @@ def _densest(places: list[list[Span]], worths: list[float]) -> tuple[float, Span
 def _literal(typed: str, text: str, plain: str) -> tuple[float, Span]:
     """The query just as it was typed, and better still when it is not part of something longer."""
     for worth, needle, haystack in ((_EXACT, typed, text), (_EXACT_BUT_FOR_CASE, folded(typed), plain)):
-        spans = [found.span() for found in islice(re.finditer(re.escape(needle), haystack), _MOST_PLACES)]
-        if spans:
+        if spans := list(islice(_occurrences(needle, haystack), _MOST_PLACES)):
             alone = [span for span in spans if _stands_alone(text, span)]
-            return (1.3 * worth, alone[0]) if alone else (worth, spans[0])
+            return (_ALONE * worth, alone[0]) if alone else (worth, spans[0])
     return 0.0, (0, 0)
+
+
+def _occurrences(needle: str, haystack: str) -> Iterator[Span]:
+    at = -1
+    while (at := haystack.find(needle, at + 1)) >= 0:
+        yield at, at + len(needle)
 
 
 def _name(typed: str, text: str, plain: str, spans: list[Span]) -> tuple[float, Span]:
@@ -93,7 +100,7 @@ def _name(typed: str, text: str, plain: str, spans: list[Span]) -> tuple[float, 
     best = (0.0, (0, 0))
     for start, _ in spans:
         if found := name.match(plain, start):
-            best = max(best, (_NAME * (1.3 if _stands_alone(text, found.span()) else 1.0), found.span()))
+            best = max(best, (_NAME * (_ALONE if _stands_alone(text, found.span()) else 1.0), found.span()))
     return best
 
 

@@ -15,6 +15,7 @@ from strata_sidecar.search.words import UNSPACED, WORD, folded, phrase, pieces
 _MOST_TERMS = 24
 _LONGEST_PHRASE = 32
 _LONGEST_NAME = 8
+_MOST_PAIRS = 8
 _GUESS = 0.6
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
 _CHUNK = re.compile(f"([{UNSPACED}]+)|[^\\s{UNSPACED}]+")
@@ -93,7 +94,9 @@ class _Parser:
         pairs = [pair for pair in pairwise(words) if not any(map(_STOP_WORDS.fullmatch, pair))]
         asks = Speaker.ASSISTANT if _ASKS_ASSISTANT.search(text) else Speaker.USER if _ASKS_USER.search(text) else None
         bare = text[1:-1] if _QUOTED.fullmatch(text) else text.strip("`")
-        patterns = [re.compile(self._pattern(pair)) for pair in pairs[:_LONGEST_NAME] if len(words) > 2]
+        patterns = [
+            re.compile(self._pattern(pair)) for pair in pairs[:_MOST_PAIRS] if len(words) > 2 and len(terms) > 1
+        ]
         return Query(bare, terms, whole, patterns, asks, self._missing, self._guessed)
 
     def _quoted(self, text: str) -> Iterator[Term]:

@@ -16,7 +16,7 @@ from strata_sidecar.search.passages import author, fold_author, fold_text, reada
 from strata_sidecar.search.query import Query, parse
 from strata_sidecar.search.snippets import Span, around, gist
 
-_JUDGED = 20
+_FEWEST_JUDGED = 12
 _MOST_JUDGED = 200
 _SCANNED = 1_000
 _COMPARED = 300
@@ -62,7 +62,7 @@ class _Search:
         self._readable = cache(readable)
 
     def run(self, within: Filter, limit: int) -> Found:
-        query, wanted = self._query, max(_JUDGED, limit + limit // 2)
+        query, wanted = self._query, max(_FEWEST_JUDGED, 2 * limit)
         if query.is_symbols:
             passages = self._index.newest(within, _SCANNED)
             evidence, candidates = [], [Candidate(passage, 0.0, 1.0) for passage in passages]
