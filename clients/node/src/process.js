@@ -1,5 +1,11 @@
 import { spawn } from "node:child_process";
-import { createMessageConnection, ErrorCodes, ResponseError } from "vscode-jsonrpc/node";
+import {
+  createMessageConnection,
+  ErrorCodes,
+  ResponseError,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from "vscode-jsonrpc/node";
 import { Unavailable } from "./errors.js";
 
 const EXIT_MS = 2000;
@@ -40,7 +46,9 @@ export class Process {
     });
     process.on("exit", this.#kill);
 
-    this.#connection = createMessageConnection(child.stdout, child.stdin);
+    const reader = new StreamMessageReader(child.stdout);
+    reader.partialMessageTimeout = 0; // After half a frame, its timer would hold the host's event loop for ever.
+    this.#connection = createMessageConnection(reader, new StreamMessageWriter(child.stdin));
     this.#connection.onNotification(hear);
     this.#connection.onUnhandledProgress(() => this.#waiting.forEach((_, timer) => timer.refresh()));
     this.#connection.listen();

@@ -131,7 +131,10 @@ export class Session {
 
   async #open() {
     const options = this.#options;
-    await this.#sidecar.request("strata/open", options);
+    await this.#sidecar.request("strata/open", options).catch((error) => {
+      if (!isReply(error, Code.UNKNOWN_SESSION)) throw error; // The parent is older than Strata's archive.
+      return this.#sidecar.request("strata/open", { ...options, parentSessionId: undefined });
+    });
     if (!this.manifest) {
       const { dialect, sessionId } = options;
       const manifest = await this.#sidecar.request("strata/manifest", { dialect, sessionId });

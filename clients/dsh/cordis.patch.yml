@@ -1,0 +1,3 @@
+- insert:
+    - id: strata-sidecar
+      name: strata-dsh

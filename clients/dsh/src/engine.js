@@ -1,0 +1,46 @@
+// The host's own compaction, and other plugins that do the same job.
+
+/** @import { Agent, Context, Engine } from "./host.js" */
+
+const RIVALS = /billion-context|live-compact|smart-compact|compaction|arc-context|dsh-strata/i;
+const STOCK_ENGINE = "BasicCompactionEngine";
+const UNWRAPPED = Symbol.for("cordis.original");
+
+/** In the web profile each preset has an engine of its own. @param {Context} ctx @param {Agent} agent @returns {Engine | undefined} */
+export function engineOf(ctx, agent) {
+  const service = ctx.get("agentPresets")?.serviceFor(agent, "compaction") ?? ctx.get("compaction");
+  return service && (Reflect.get(service, UNWRAPPED) ?? service);
+}
+
+/** The name of an enabled plugin that rewrites conversations too. @param {Context} ctx */
+export function rivalPlugin(ctx) {
+  const names = [...(ctx.get("loader")?.entries() ?? [])].flatMap((entry) =>
+    entry.disabled ? [] : entry.options.name,
+  );
+  // Of a plugin that is loaded by its path, only the file and its folder say what it is.
+  const short = names.map((name) => name.split(/[\\/]/).slice(-2).join("/"));
+  return short.find((name, at) => !names[at].startsWith("@deepseek-ai/") && RIVALS.test(name));
+}
+
+/** What would compete with Strata for this agent's history. @param {Context} ctx @param {Agent} agent */
+export function rivalOf(ctx, agent) {
+  const engine = engineOf(ctx, agent)?.constructor.name ?? STOCK_ENGINE;
+  return (
+    rivalPlugin(ctx) ??
+    (engine === STOCK_ENGINE ? undefined : `the compaction engine ${engine}`) ??
+    (ctx.tools.get("compress", agent) && "another plugin's compress tool")
+  );
+}
+
+/**
+ * Makes an engine the last resort. By itself it compacts 65,536 tokens short of the window, which in a window of
+ * 128,000 is long before there is any need. Returns a function that undoes this.
+ * @param {Engine} engine @param {(agent: Agent) => boolean} fits
+ */
+export function holdBack(engine, fits) {
+  const own = engine.compactIfNeeded;
+  engine.compactIfNeeded = async function (agent, trigger, signal) {
+    return trigger === "pressure" && fits(agent) ? null : own.call(this, agent, trigger, signal);
+  };
+  return () => void (engine.compactIfNeeded = own);
+}

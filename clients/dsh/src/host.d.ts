@@ -1,0 +1,147 @@
+// The parts of DeepSeek Harness 0.2 that the plugin uses. Its own typings for that version are not on npm.
+
+export interface Block {
+  type: string;
+  text?: string;
+}
+
+export interface Message {
+  id: string;
+  role: string;
+  content: Block[];
+  source: { kind: string; form?: string; compactionId?: string; edit?: string };
+}
+
+interface EventData {
+  "user/message": Message;
+  "assistant/message": { message: Message; usage?: object };
+  "tool/result": { message: Message };
+  "system/message": { message: Message };
+  "developer/message": { message: Message };
+  "compaction/start": { compactionId: string };
+  "compaction/end": { compactionId: string; error?: unknown };
+  "session/end-seed": object;
+}
+
+export interface Replacement {
+  op: "replace";
+  startSeq: number;
+  endSeq: number;
+}
+
+export type LogEvent = {
+  [T in keyof EventData]: {
+    type: T;
+    seq: number;
+    time: number;
+    data: EventData[T];
+    surfaceOp?: "append" | Replacement;
+  };
+}[keyof EventData];
+
+export interface Route {
+  provider: string;
+  model: string;
+}
+
+export interface Log {
+  id: string;
+  /** The number of events. */
+  seq: number;
+  /** The first event that this process appended. */
+  firstLiveSeq: number;
+  header: { cwd?: string; parentSession?: string; isSeeded?: boolean };
+  eventAt(seq: number): LogEvent;
+  deriveEventMessage(event: LogEvent): Message | null;
+  requestHeader(): { config: Route & { maxTokens?: number } } | undefined;
+  append(type: string, data: object, options?: { surfaceOp: Replacement; sourceEventSeqs: number[] }): LogEvent;
+}
+
+export interface Agent {
+  id: string;
+  ctx: Context;
+  session: Log;
+  options: Partial<Route> & { maxTokens?: number };
+  followup(message: Message): void;
+}
+
+export interface Engine {
+  config?: { auto?: boolean };
+  compactIfNeeded(agent: Agent, trigger: string, signal: AbortSignal): Promise<unknown>;
+}
+
+export interface Assembly {
+  sections: { text: string }[];
+  tools: object[];
+  variables: Partial<Route>;
+}
+
+export interface ToolDefinition {
+  name: string;
+  output: { schema: object; render(args: unknown, value: string): Block[] };
+  execute(args: unknown): Promise<string>;
+}
+
+export interface Invocation {
+  agent: Agent;
+  rawInput: string;
+}
+
+export interface CommandResult {
+  kind: "success" | "error";
+  text: string;
+}
+
+export interface Moment {
+  agent: Agent;
+  turn: number;
+  signal: AbortSignal;
+}
+
+export type Decision = { kind: "enter"; messages: Message[] } | { kind: "reject" };
+
+interface Hooks {
+  "system-prompt/assemble"(assembly: Assembly, context: Partial<Moment>, next: () => Promise<Assembly>): unknown;
+  "agent/pre-step"(moment: Moment & { step: number; messages: Message[] }, next: () => Promise<Decision>): unknown;
+  "agent/request-error"(moment: Moment & { failure: { code: string } }, next: () => Promise<unknown>): unknown;
+  "agent/turn-stopping"(moment: Moment): unknown;
+  "agent/disposed"(payload: { agent: Agent }): unknown;
+  "session/event"(log: Log, event: LogEvent): unknown;
+}
+
+interface OptionalServices {
+  compaction: Engine;
+  agentPresets: { serviceFor(agent: Agent, name: "compaction"): Engine | undefined };
+  loader: { entries(): Iterable<{ disabled: boolean; options: { name: string } }> };
+  strataBudget: object;
+}
+
+export interface Context {
+  agents: { currentInitiator(): Agent | undefined };
+  commands: {
+    register(command: {
+      name: string;
+      description: string;
+      input: { hint: string };
+      handler(invocation: Invocation): Promise<CommandResult>;
+    }): () => void;
+  };
+  llm: {
+    resolveModelInfo(
+      provider: string,
+      model: string,
+    ): Promise<{ context?: { contextWindow: number }; defaultMaxTokens?: number }>;
+  };
+  systemPrompt: {
+    assemble(context: Partial<Moment>): Promise<Assembly>;
+    section(section: { name: string; order: number; text: string; interpolate: boolean }): () => void;
+  };
+  tokenMeter: { estimateMessage(message: Pick<Message, "role" | "content">): number };
+  tools: { register(tool: ToolDefinition): () => void; get(name: string, agent: Agent): object | undefined };
+  get<N extends keyof OptionalServices>(name: N): OptionalServices[N] | undefined;
+  on<N extends keyof Hooks>(name: N, listener: Hooks[N], options?: { prepend: boolean }): void;
+  emit(name: string, payload: object): void;
+  inject(services: string[], apply: (ctx: Context) => void): void;
+  provide(name: string, service: object): void;
+  effect(start: () => () => unknown): void;
+}
