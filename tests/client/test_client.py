@@ -10,8 +10,9 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionMessage
 from openai.types.responses import ResponseFunctionToolCall
 
-from strata_client import AsyncStrata, Code, Mark, Strata, StrataError
+from strata_client import AsyncStrata, Code, Mark, Sidecar, Strata, StrataError
 from strata_protocol.methods import TOOLS
+from support import following
 from support.chats import chat
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -168,3 +169,23 @@ def test_the_async_client(shared, session_id):
 
     asyncio.run(converse())
     assert set(threads) == {threading.current_thread()}
+
+
+@pytest.mark.parametrize("content", [following.TEXT, [{"type": "text", "text": following.TEXT}]])
+def test_a_follow_up_is_marked_injected_when_it_is_run(content, home):
+    with Sidecar(following.COMMAND) as sidecar, Strata("s", "openai-chat", 16_000, sidecar=sidecar) as strata:
+        history = [*chat(1), {"role": "assistant", "content": "Done."}]
+        assert strata.end_turn(history) == following.TEXT
+        history += [{"role": "user", "content": content}, {"role": "user", "content": "And hurry."}]
+        strata.view(history)
+        assert strata.end_turn([*history, {"role": "assistant", "content": "Checked."}]) is None
+    assert following.injected(home) == [history[-2]]
+
+
+def test_reopening_changes_the_window():
+    with Strata("s", "openai-chat", 400_000) as strata:
+        strata.view(chat(40))
+        assert strata.pressure.window > 300_000
+        strata.reopen(context_window=16_000)
+        strata.view(chat(40))
+        assert strata.pressure.total_tokens < strata.pressure.window < 16_000

@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 
 from strata_client.calls import Dialect
 from strata_client.client import Options, Step, Strata
-from strata_protocol.host import FoldLanded, Pressure
+from strata_protocol.host import Edit, FoldLanded, Pressure
 from strata_protocol.tools import BudgetResult, ToolResult
 
 
@@ -61,6 +61,14 @@ class AsyncStrata:
         view = await asyncio.to_thread(self._strata.view, list(history), **step)
         await self._announce()
         return view
+
+    async def edits(self, history: Sequence[Any], **step: Unpack[Step]) -> list[Edit]:
+        edits = await asyncio.to_thread(self._strata.edits, list(history), **step)
+        await self._announce()
+        return edits
+
+    async def reopen(self, **changes: Any) -> None:
+        await asyncio.to_thread(self._strata.reopen, **changes)
 
     async def end_turn(self, history: Sequence[Any], usage: Any = None) -> str | None:
         follow_up = await asyncio.to_thread(self._strata.end_turn, list(history), usage)

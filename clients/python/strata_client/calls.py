@@ -30,10 +30,7 @@ def _read_responses(call: Any) -> tuple[str | None, Any]:
 
 
 def _answer_responses(call: Any, result: ToolResult) -> Native:
-    images = [
-        {"type": "input_image", "image_url": f"data:{image.media_type};base64,{image.data}"}
-        for image in _images(result)
-    ]
+    images = [{"type": "input_image", "image_url": url} for url in image_urls(result)]
     output = [{"type": "input_text", "text": result.text}, *images] if images else result.text
     return {"type": "function_call_output", "call_id": field(call, "call_id"), "output": output}
 
@@ -53,6 +50,10 @@ def _answer_anthropic(call: Any, result: ToolResult) -> Native:
 
 def _images(result: ToolResult) -> list[RestoredImage]:
     return result.images if isinstance(result, DecompressResult) else []
+
+
+def image_urls(result: ToolResult) -> list[str]:
+    return [f"data:{image.media_type};base64,{image.data}" for image in _images(result)]
 
 
 SHAPES: dict[Dialect, CallShape] = {

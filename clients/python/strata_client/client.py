@@ -13,7 +13,7 @@ import msgspec
 
 from strata_client.calls import SHAPES, Dialect
 from strata_client.markers import MAX_MARKERS, place_markers
-from strata_client.mirror import Mirror
+from strata_client.mirror import Mirror, splice
 from strata_client.process import Unavailable
 from strata_client.sidecar import Sidecar
 from strata_client.values import imprint, plain
@@ -81,6 +81,7 @@ class Strata:
         self._lock = threading.RLock()
         self._mirror = Mirror()
         self._manifest: host.ManifestResult | None = None
+        self._must_open = True
         self._landed: list[host.FoldLanded] = []
         self._usage: tuple[Any, Any] = None, None
         self._viewed_at: float | None = None
@@ -89,7 +90,7 @@ class Strata:
         """Why the sidecar could not be used, until a sync succeeds again."""
         try:
             with self._failing_safe():
-                self._open()
+                self._start()
         except BaseException:
             self.close()
             raise
@@ -118,20 +119,33 @@ class Strata:
     def view(self, history: Sequence[Any], **step: Unpack[Step]) -> list[Any]:
         """The messages to send to the model. Call it before every model call; `history` is never changed."""
         with self._lock:
-            if step.get("idle_seconds") is None and self._viewed_at is not None:
-                step["idle_seconds"] = time.time() - self._viewed_at
-            result = self._sync(history, step)
-            view = self._mirror.view(history, synced=result is not None)
+            view = splice(history, self._edits(history, step), lambda edit: plain(edit.messages))
             if self._markers > 0:
                 boundary = self._mirror.last and self._mirror.last.cache_boundary
                 place_markers(view, (len(view), boundary or 0, self._view_length), self._markers)
-            # The wall clock, because the provider's cache also expires while this machine sleeps.
-            self._viewed_at, self._view_length = time.time(), len(view)
+            self._view_length = len(view)
         self._announce()
         return view
 
+    def edits(self, history: Sequence[Any], **step: Unpack[Step]) -> list[host.Edit]:
+        """In place of `view`, for a host whose messages are translated for Strata, and must be translated back."""
+        with self._lock:
+            edits = self._edits(history, step)
+        self._announce()
+        return edits
+
+    def reopen(self, **changes: Any) -> None:
+        """Changes the `context_window`, `model`, `max_output_tokens` or `overhead_tokens` from the next call on."""
+        with self._lock:
+            opening = msgspec.structs.replace(self._opening, **changes)
+            self._must_open |= opening != self._opening
+            self._opening = opening
+
     def end_turn(self, history: Sequence[Any], usage: Any = None) -> str | None:
-        """Archives the finished turn. Returns text to run as the next input, if the sidecar asks for a follow-up."""
+        """Archives the finished turn. Returns text to run as the next input, if the sidecar asks for a follow-up.
+
+        A user message that holds just that text is marked `injected` when it arrives.
+        """
         with self._lock:
             result = self._sync(history, {"usage": usage, "turn_end": True})
         self._announce()
@@ -167,17 +181,23 @@ class Strata:
                 with contextlib.suppress(Unavailable, StrataError):
                     self._sidecar.call("strata/close", host.SessionParams(self._opening.session_id))
 
+    def _start(self) -> None:
+        self._open()
+
     def _open(self) -> None:
         self._sidecar.call("strata/open", self._opening)
-        if self._manifest is None:
-            params = host.ManifestParams(self._opening.dialect, self._opening.session_id)
-            manifest = msgspec.convert(self._sidecar.call("strata/manifest", params), host.ManifestResult)
-            if manifest.protocol_version != PROTOCOL_VERSION:
-                raise Unavailable(f"the sidecar speaks protocol {manifest.protocol_version}, not {PROTOCOL_VERSION}")
-            self._manifest = manifest
+        self._read_manifest()
+        self._must_open = False
+
+    def _read_manifest(self) -> None:
+        params = host.ManifestParams(self._opening.dialect, self._opening.session_id)
+        manifest = msgspec.convert(self._sidecar.call("strata/manifest", params), host.ManifestResult)
+        if manifest.protocol_version != PROTOCOL_VERSION:
+            raise Unavailable(f"the sidecar speaks protocol {manifest.protocol_version}, not {PROTOCOL_VERSION}")
+        self._manifest = manifest
 
     def _call(self, method: str, params: host.Wire, kind: type[T]) -> T:
-        if self._manifest is not None:
+        if not self._must_open:
             try:
                 return msgspec.convert(self._sidecar.call(method, params, self._hear), kind)
             except StrataError as error:
@@ -186,13 +206,22 @@ class Strata:
         self._open()
         return msgspec.convert(self._sidecar.call(method, params, self._hear), kind)
 
+    def _edits(self, history: Sequence[Any], step: Step) -> list[host.Edit]:
+        if step.get("idle_seconds") is None and self._viewed_at is not None:
+            step["idle_seconds"] = time.time() - self._viewed_at
+        result = self._sync(history, step)
+        self._viewed_at = time.time()  # The wall clock: the provider's cache also expires while this machine sleeps.
+        return self._mirror.edits(history, synced=result is not None)
+
     def _sync(self, history: Sequence[Any], step: Step) -> host.SyncResult | None:
         if unknown := step.keys() - Step.__annotations__:
             raise TypeError(f"Unexpected keyword arguments: {', '.join(sorted(unknown))}")
         self._mirror.mark(history, step.get("marks", ()))
+        base = self._mirror.base(history)
+        self._mirror.mark_follow_up(history, base)
         with self._failing_safe():
             try:
-                return self._send(history, self._mirror.base(history), step)
+                return self._send(history, base, step)
             except StrataError as error:
                 if error.code == Code.INVALID_PARAMS:
                     self._mirror.forget_marks()

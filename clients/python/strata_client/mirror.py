@@ -2,10 +2,10 @@
 
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from strata_client.values import imprint, plain
+from strata_client.values import field, imprint
 from strata_protocol.errors import Code, StrataError
 from strata_protocol.host import Edit, Mark, SyncResult
 
@@ -17,6 +17,7 @@ class Mirror:
         self._edits: list[Edit] = []
         self._marks: dict[int, tuple[Mark, Any]] = {}
         self._unsent_marks: set[int] = set()
+        self._follow_up: str | None = None
 
     def base(self, history: Sequence[Any]) -> int:
         """How many messages at the start are still as they were sent."""
@@ -30,6 +31,14 @@ class Mirror:
                 raise StrataError(Code.INVALID_PARAMS, f"A mark's index, {mark.index}, is outside the history.")
             self._marks[mark.index] = mark, imprint(history[mark.index])
             self._unsent_marks.add(mark.index)
+
+    def mark_follow_up(self, history: Sequence[Any], base: int) -> None:
+        """The follow-up that the sidecar asked for is not the user's word, though it comes in the user's role."""
+        if self._follow_up is None:
+            return
+        for index in range(base, len(history)):
+            if _is_only(history[index], self._follow_up):
+                self.mark(history, [Mark(index, "injected")])
 
     def marks_to_send(self, history: Sequence[Any], base: int) -> list[Mark]:
         return [
@@ -49,21 +58,33 @@ class Mirror:
         self._sent[base:] = messages
         self._unsent_marks.clear()
         self.last = result
+        if result.follow_up:
+            self._follow_up = result.follow_up.text
         if result.edits is not None:
             self._edits = result.edits
 
-    def view(self, history: Sequence[Any], synced: bool) -> list[Any]:
+    def edits(self, history: Sequence[Any], synced: bool) -> list[Edit]:
         """After a failed sync, only the edits whose messages are still in place apply."""
-        view: list[Any] = []
-        at = 0
-        for edit in self._edits:
-            if synced or self._fits(edit, history):
-                view += history[at : edit.start]
-                view += plain(edit.messages)
-                at = edit.end
-        view += history[at:]
-        return view
+        return [edit for edit in self._edits if synced or self._fits(edit, history)]
 
     def _fits(self, edit: Edit, history: Sequence[Any]) -> bool:
         start = edit.start if edit.start < edit.end else max(edit.start - 1, 0)  # An insertion needs what it follows.
         return self._sent[start : edit.end] == list(history[start : edit.end])
+
+
+def splice(history: Sequence[Any], edits: Iterable[Edit], messages: Callable[[Edit], Iterable[Any]]) -> list[Any]:
+    """The history, with the range of each edit replaced by its `messages`."""
+    view: list[Any] = []
+    at = 0
+    for edit in edits:
+        view += history[at : edit.start]
+        view += messages(edit)
+        at = edit.end
+    view += history[at:]
+    return view
+
+
+def _is_only(message: Any, text: str) -> bool:
+    content = field(message, "content")
+    texts = [field(block, "text") for block in content] if isinstance(content, list | tuple) else [content]
+    return field(message, "role") == "user" and texts == [text]
