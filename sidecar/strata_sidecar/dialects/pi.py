@@ -17,6 +17,8 @@ class Pi(BlockDialect):
         match native.get("role"):
             case "toolResult":
                 return [self.result(native, "content", native.get("toolCallId"), native.get("isError"))]
+            case "assistant" if native.get("stopReason") in ("error", "aborted"):
+                return []  # pi never sends it, nor runs its calls.
             case "bashExecution":
                 return [] if native.get("excludeFromContext") else _shell_run(native)
             case "compactionSummary" | "branchSummary":
