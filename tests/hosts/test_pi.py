@@ -192,6 +192,13 @@ def test_an_overflow_is_retried_smaller_and_a_second_is_left_to_pi(pi):
     assert "All was read." in text(model.requests[-1].messages)
 
 
+def test_the_usage_from_before_a_landing_does_not_cut_the_answer_short(pi, tmp_path):
+    (tmp_path / "long.txt").write_text("\n".join((tmp_path / f"{number}.txt").read_text() for number in range(10, 15)))
+    with ScriptedModel(provider([*read([0, 1, 2, 3, 4, "long"]), "Done."])) as model:
+        pi.print(model, "Read the files.")
+    assert model.requests[-1].body["max_completion_tokens"] == OUTPUT
+
+
 def test_what_the_sidecar_is_told_and_its_follow_up(pi, home, tmp_path):
     pi.env["STRATA_SERVER"] = json.dumps(following.COMMAND)
     pi.configure(enabled=False)

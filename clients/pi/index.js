@@ -1,10 +1,10 @@
 /** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
 
 import { findCommand, Sidecar } from "strata-client";
-import { budgetService } from "./budget.js";
-import { registerCommand, tell } from "./command.js";
-import { Conversation } from "./conversation.js";
-import { registerTools } from "./tools.js";
+import { budgetService } from "./src/budget.js";
+import { registerCommand, tell } from "./src/command.js";
+import { Conversation } from "./src/conversation.js";
+import { registerTools } from "./src/tools.js";
 
 /** pi calls this again for each session that it starts, resumes or forks. @param {ExtensionAPI} pi */
 export default function strata(pi) {
@@ -12,7 +12,7 @@ export default function strata(pi) {
   let conversation;
   /** @param {ExtensionContext} ctx */
   const begin = (ctx) => {
-    const command = findCommand(new URL("../sidecar.json", import.meta.url));
+    const command = findCommand(new URL("./sidecar.json", import.meta.url));
     return new Conversation(pi, ctx, new Sidecar({ command, warn: (sentence) => tell(ctx, sentence, "warning") }));
   };
   /** Another extension's `session_start` may start a run before ours is called. @param {ExtensionContext} ctx */
