@@ -1,0 +1,115 @@
+"""What the commands share: the choice of a session, and text that is safe for a terminal."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from strata_sidecar.service import Service
+    from strata_sidecar.session.library import Library
+
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SHORTEST_PREFIX = 4
+
+session_option = click.option(
+    "--session",
+    "-s",
+    "session_name",
+    metavar="ID",
+    help="A session's id, or its short id from `strata sessions`.  [default: the newest of this workspace]",
+)
+json_option = click.option("--json", "json_wanted", is_flag=True, help="Print JSON.")
+
+
+def printable(text: str) -> str:
+    """Control codes and changes of direction are spelled out, as in `\\x1b`. Line feeds and tabs stay."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """It reads no markup. Pass archived text through `printable` first."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str, *, stderr: bool = False) -> None:
+    click.echo(printable(text), err=stderr)
+
+
+def print_json(value: object) -> None:
+    """In ASCII, so that it is safe in any terminal and locale."""
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+
+
+@contextmanager
+def running() -> Iterator["Service"]:
+    """A service on the user's data directory, shut down at the end."""
+    from strata_sidecar.service import Service
+    from strata_sidecar.settings import data_home
+
+    service = Service(data_home())
+    try:
+        yield service
+    finally:
+        service.shutdown()
+
+
+def choose_session(library: "Library", name: str | None) -> str:
+    """The id of the session that `--session` names, or else of this workspace's newest."""
+    if name is None:
+        return _newest(library)
+    path = archive_named(library, name)
+    if (session := library.at(path)) is None:
+        raise click.ClickException(f"{path} holds no session.")
+    try:
+        return session.id
+    finally:
+        session.archive.close()
+
+
+def archive_named(library: "Library", name: str) -> Path:
+    """By the session's id, then by the start of its short id, then by the start of its id."""
+    if library.path(name).exists():
+        return library.path(name)
+    found: list[Path] = []
+    if len(name) >= _SHORTEST_PREFIX:
+        found = [path for path in library.paths() if path.stem.startswith(name.lower())]
+        found = found or [one.archive.path for one in library.each() if one.id.startswith(name)]
+    if len(found) == 1:
+        return found[0]
+    problem = f"{len(found)} sessions begin with" if found else "No session is called"
+    raise click.ClickException(f"{problem} {name!r}. `strata sessions --all` lists them.")
+
+
+def workspaces_here() -> list[str]:
+    """The current directory and those above it, nearest first, as far as the root of a repository."""
+    from strata_sidecar.session.options import workspace_key
+
+    here = Path(workspace_key("."))
+    folders = [here, *here.parents]
+    root = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), len(folders))
+    return [str(folder) for folder in folders[: root + 1]]
+
+
+def _newest(library: "Library") -> str:
+    """Of the nearest workspace that has one. A session whose host named no workspace comes last."""
+    wanted: list[str | None] = [*workspaces_here(), None]
+    newest: dict[str | None, str] = {}
+    for session in library.each():
+        newest.setdefault(session.options.workspace, session.id)
+        if wanted[0] in newest:
+            break
+    for workspace in wanted:
+        if workspace in newest:
+            return newest[workspace]
+    hint = "`strata sessions --all` lists the others, and --session chooses one."
+    raise click.ClickException(f"This workspace has no session. {hint if newest else '`strata import` adds one.'}")
