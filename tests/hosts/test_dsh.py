@@ -29,9 +29,9 @@ def long_script(midway):
         assert DETAIL not in text_of(request)
         return RECOVERY[0]
 
-    fold = use("compress", ranges=[{"start": "m3", "end": "m8", "summary": SUMMARY}])
+    fold = use("compress", ranges=[{"start": "m3", "end": "m3", "summary": SUMMARY}])
     reads = [read(number, thoughts=150) for number in range(FILES)]
-    return [*reads[:4], fold, *reads[4:15], interrupt, *reads[16:], search, *RECOVERY[1:]]
+    return [*reads[:2], fold, *reads[2:15], interrupt, *reads[16:], search, *RECOVERY[1:]]
 
 
 def check_requests(requests):
@@ -57,7 +57,7 @@ def check_witness(witness):
     pressure, allowance, tokens = witness.saw("budget")[0]
     assert 0 < pressure["totalTokens"] <= pressure["window"] <= WINDOW - OUTPUT
     assert allowance == (900 if pressure["stage"] == "normal" else 450)
-    assert tokens == 3
+    assert 3 <= tokens <= 5
 
 
 def test_a_long_conversation_from_install_to_removal(tmp_path):

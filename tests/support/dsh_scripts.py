@@ -61,7 +61,7 @@ def read(number, thoughts=0):
     return Reply(said, [Call("read", {"file_path": f"notes{number}.txt"})])
 
 
-def use(tool, **arguments):
+def use(tool, /, **arguments):
     return Reply(calls=[Call(tool, arguments)])
 
 

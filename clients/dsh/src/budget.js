@@ -1,7 +1,10 @@
 /** @import { Context } from "./host.js" */
 /** @import { Conversations } from "./conversations.js" */
 
-/** An agent, a session or a session's id. By default, the agent that is taking a step. @typedef {{id: string} | string} Whose */
+/**
+ * An agent, a session or a session's id. By default, the agent that is taking a step.
+ * @typedef {{id: string} | string} Whose
+ */
 
 /**
  * The `strataBudget` service. Without an answer from the sidecar, a plugin is allowed what it wants.

@@ -31,7 +31,10 @@ export const strataCommand = (sidecar, conversations) => ({
   },
 });
 
-/** @param {string} input @returns {{tool: "strata_status" | "search_context" | "decompress", args: object} | undefined} */
+/**
+ * @param {string} input
+ * @returns {{tool: "strata_status" | "search_context" | "decompress", args: object} | undefined}
+ */
 function parse(input) {
   const [first, ...others] = input.trim().split(/\s+/);
   const [verb, rest] = [first.toLowerCase(), others.join(" ")];

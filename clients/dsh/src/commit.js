@@ -9,7 +9,10 @@ import { compactionIdFor } from "./surface.js";
 
 /** @typedef {{log: Log, meter: Context["tokenMeter"], route: Route, turn: number}} Place */
 
-/** An edit's messages as one message of Strata's, which is never sent as history. @param {Edit} edit @returns {Message} */
+/**
+ * An edit's messages as one message of Strata's, which is never sent as history.
+ * @param {Edit} edit @returns {Message}
+ */
 export const note = (edit) => ({
   id: crypto.randomUUID(),
   role: "user",
@@ -64,7 +67,10 @@ function rewrite(place, node, type, data) {
   place.log.append(type, data, replacing([node], []));
 }
 
-/** The host's meter subtracts this figure, so it must be the host's own count. @param {Place} place @param {Node[]} nodes */
+/**
+ * The host's meter subtracts this figure, so it must be the host's own count.
+ * @param {Place} place @param {Node[]} nodes
+ */
 function shadow({ log, meter }, nodes) {
   const shadowedSeqs = nodes.map((node) => node.seq);
   const messages = shadowedSeqs.flatMap((seq) => log.deriveEventMessage(log.eventAt(seq)) ?? []);

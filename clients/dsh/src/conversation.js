@@ -44,7 +44,10 @@ export class Conversation {
     this.session.configure(limits);
   }
 
-  /** The system prompt and tools are outside the history. Usage soon corrects this first estimate. @param {Assembly} assembly */
+  /**
+   * The system prompt and tools are outside the history. Usage soon corrects this first estimate.
+   * @param {Assembly} assembly
+   */
   estimateOverhead({ sections, tools }) {
     const content = [...sections, { text: JSON.stringify(tools) }].map(({ text }) => ({ type: "text", text }));
     this.session.configure({ overheadTokens: this.#ctx.tokenMeter.estimateMessage({ role: "user", content }) });
@@ -151,6 +154,8 @@ export async function modelOf(ctx, agent, { variables }) {
 function marksOf(history) {
   return history.flatMap(({ role, source }, index) => {
     if (role !== "user" || FROM_A_PERSON.includes(source.kind)) return [];
+    // The host's own summary is all that is left in view of what the user asked before it.
+    if (source.kind === "compact-checkpoint") return { index, kind: "pinned" };
     const snapshot = source.form === "snapshot" || source.kind === "runtime-context";
     return snapshot ? { index, kind: "snapshot", key: source.kind } : { index, kind: "injected" };
   });
@@ -159,7 +164,10 @@ function marksOf(history) {
 /** @param {Message[]} some @param {Message[]} others */
 const sameMessages = (some, others) => some.length === others.length && some.every((one, at) => one === others[at]);
 
-/** The user's stop does not wait for a slow sidecar. @template T @param {Promise<T>} work @param {AbortSignal} signal @returns {Promise<T | undefined>} */
+/**
+ * The user's stop does not wait for a slow sidecar.
+ * @template T @param {Promise<T>} work @param {AbortSignal} signal @returns {Promise<T | undefined>}
+ */
 function unlessAborted(work, signal) {
   return new Promise((resolve, reject) => {
     const stop = () => resolve(undefined);

@@ -2,11 +2,17 @@
 
 /** @import { Agent, Context, Engine } from "./host.js" */
 
+import { basename } from "node:path";
+
+const BY_PATH = /^(?:[./\\]|file:|[a-z]:)/i;
 const RIVALS = /billion-context|live-compact|smart-compact|compaction|arc-context|dsh-strata/i;
 const STOCK_ENGINE = "BasicCompactionEngine";
 const UNWRAPPED = Symbol.for("cordis.original");
 
-/** In the web profile each preset has an engine of its own. @param {Context} ctx @param {Agent} agent @returns {Engine | undefined} */
+/**
+ * In the web profile each preset has an engine of its own.
+ * @param {Context} ctx @param {Agent} agent @returns {Engine | undefined}
+ */
 export function engineOf(ctx, agent) {
   const service = ctx.get("agentPresets")?.serviceFor(agent, "compaction") ?? ctx.get("compaction");
   return service && (Reflect.get(service, UNWRAPPED) ?? service);
@@ -14,12 +20,10 @@ export function engineOf(ctx, agent) {
 
 /** The name of an enabled plugin that rewrites conversations too. @param {Context} ctx */
 export function rivalPlugin(ctx) {
-  const names = [...(ctx.get("loader")?.entries() ?? [])].flatMap((entry) =>
-    entry.disabled ? [] : entry.options.name,
-  );
-  // Of a plugin that is loaded by its path, only the file and its folder say what it is.
-  const short = names.map((name) => name.split(/[\\/]/).slice(-2).join("/"));
-  return short.find((name, at) => !names[at].startsWith("@deepseek-ai/") && RIVALS.test(name));
+  return [...(ctx.get("loader")?.entries() ?? [])]
+    .filter(({ disabled, options }) => !disabled && !options.name.startsWith("@deepseek-ai/"))
+    .map(({ options: { name } }) => (BY_PATH.test(name) ? basename(name) : name))
+    .find((name) => RIVALS.test(name));
 }
 
 /** What would compete with Strata for this agent's history. @param {Context} ctx @param {Agent} agent */

@@ -23,7 +23,10 @@ export class Surface {
   nodes = [];
   /** The history before each of the host's own compactions that took messages not yet archived. @type {Message[][]} */
   unarchived = [];
-  /** The provider's count of the view that the sidecar last saw, or null if it was changed. @type {object | null | undefined} */
+  /**
+   * The provider's count of the view that the sidecar last saw, or null if it was changed.
+   * @type {object | null | undefined}
+   */
   usage;
   /** @type {number | undefined} */
   answeredAt;
@@ -59,7 +62,10 @@ export class Surface {
     this.usage = undefined;
   }
 
-  /** The nodes that lie wholly within `history[start:end]`, with the notes that follow them. @param {{start: number, end: number}} range */
+  /**
+   * The nodes that lie wholly within `history[start:end]`, with the notes that follow them.
+   * @param {{start: number, end: number}} range
+   */
   within({ start, end }) {
     const found = [];
     let at = 0;

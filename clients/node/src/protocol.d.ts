@@ -38,6 +38,30 @@ export interface Methods {
     params: SessionParams;
     result: null;
   };
+  "strata/sessions": {
+    params: SessionsParams;
+    result: SessionsResult;
+  };
+  "strata/outline": {
+    params: OutlineParams;
+    result: OutlineResult;
+  };
+  "strata/pin": {
+    params: PinParams;
+    result: ToolResult;
+  };
+  "strata/unfold": {
+    params: UnfoldParams;
+    result: ToolResult;
+  };
+  "strata/subscribe": {
+    params: SubscribeParams;
+    result: null;
+  };
+  "strata/unsubscribe": {
+    params: SubscribeParams;
+    result: null;
+  };
   compress: {
     params: ToolParams;
     result: CompressResult;
@@ -153,6 +177,82 @@ export interface ReadResult {
 export interface SessionParams {
   sessionId: string;
 }
+export interface SessionsParams {
+  workspace?: string | null;
+}
+export interface SessionsResult {
+  sessions: SessionInfo[];
+}
+export interface SessionInfo {
+  sessionId: string;
+  title: string;
+  workspace: string | null;
+  dialect: "anthropic" | "dsh" | "openai-chat" | "openai-responses" | "pi";
+  model: string | null;
+  messages: number;
+  lastUsed: number;
+  archiveBytes: number;
+  durableEdits: boolean;
+  pressure: Pressure;
+  savings: Savings;
+}
+/**
+ * Input in ordinary-token prices: cached tokens at the read price, the others at the write price.
+ */
+export interface Savings {
+  requests: number;
+  landings: number;
+  billed: number;
+  unmanaged: number;
+  refetches: number;
+  cacheHitRate: number;
+  peakPrompt: number;
+  unmanagedPeakPrompt: number;
+}
+export interface OutlineParams {
+  sessionId: string;
+  fold?: string | null;
+  offset?: number | null;
+}
+export interface OutlineResult {
+  nodes: Node[];
+  nextOffset?: number | null;
+}
+export interface Node {
+  id: string;
+  kind: "card" | "fold" | "message";
+  title: string;
+  range: RefRange;
+  tokens: number;
+  role?: string | null;
+  tier?: number | null;
+  pinned?: boolean;
+  shown?: string | null;
+}
+/**
+ * Both ends are included.
+ */
+export interface RefRange {
+  start: string;
+  end: string;
+}
+export interface PinParams {
+  sessionId: string;
+  ref: string;
+  pinned?: boolean | null;
+}
+export interface ToolResult {
+  text: string;
+  isError?: boolean;
+}
+export interface UnfoldParams {
+  sessionId: string;
+  fold: string;
+}
+export interface SubscribeParams {
+  sessionId?: string | null;
+  workspace?: string | null;
+}
 export interface ToolParams {
   sessionId: string;
   arguments?: unknown;
@@ -230,31 +330,11 @@ export interface FoldInfo {
   originalTokens: number;
   waiting?: string | null;
 }
-/**
- * Both ends are included.
- */
-export interface RefRange {
-  start: string;
-  end: string;
-}
 export interface Foldable {
   range: RefRange;
   tokens: number;
   firstWords: string;
   lastWords: string;
-}
-/**
- * Input in ordinary-token prices: cached tokens at the read price, the others at the write price.
- */
-export interface Savings {
-  requests: number;
-  landings: number;
-  billed: number;
-  unmanaged: number;
-  refetches: number;
-  cacheHitRate: number;
-  peakPrompt: number;
-  unmanagedPeakPrompt: number;
 }
 export interface BudgetResult {
   text: string;
