@@ -1,0 +1,48 @@
+"""A lesson, and the evidence for it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["fix", "instruction", "correction", "self-check"]
+Status = Literal["trusted", "quarantined", "replaced"]
+Bearing = Literal["for", "unsure", "against"]
+
+LONGEST_TEXT = 1_000
+WEIGHTS: dict[Kind, float] = {"fix": 1.0, "instruction": 1.0, "correction": 1.0, "self-check": 0.5}
+
+
+class Evidence(Struct, frozen=True, rename="camel"):
+    session_id: str
+    refs: list[str]
+    kind: Kind
+    bearing: Bearing
+    text: str
+    """The lesson as it was worded there."""
+    digest: str = ""
+    """Of the messages, so that they count once however many sessions hold them."""
+    time: int = 0
+
+
+class Lesson(Struct, frozen=True, rename="camel"):
+    text: str
+    kind: Kind
+    status: Status
+    evidence: list[Evidence]
+    note: str = ""
+    """Why it is not trusted."""
+    workspace: str | None = None
+    """None for a global lesson."""
+    id: int = 0
+    by_person: bool = False
+    """A person has edited or promoted it."""
+    keys: list[str] = []
+    """Hashes that find it exactly: of the error that it fixed, and of the fix."""
+    cues: list[str] = []
+    """Terms of which one in a request is enough to recall it."""
+    hints: list[str] = []
+    """Terms of which it takes two."""
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.by_person else WEIGHTS[self.kind]

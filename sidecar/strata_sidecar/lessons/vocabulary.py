@@ -1,0 +1,55 @@
+"""What memory knows of words, in English and Chinese."""
+
+EMPTY = """
+about above actually after again all already also always am an and another any anymore anything are aren as at avoid be
+because been before being both but by can cannot could did didn do does doesn doing don done dont down each either else
+ever every everything for forward from get give go going got had has have he help her here his how if in instead into is
+isn it its just keep know let like ll longer look make may me might more most much must my need never new no not now of
+off ok okay on once one only or other our out over own please prefer rather re really remember see shall she should show
+so some something still stop such sure take tell than thank that the their them then there these they thing think this
+those through time to too try under until up us use ve very want was way we well were what when whenever where whether
+which while who why will with without won would wrong yes yet you your
+add change code codebase create edit file fix future pass project repo repository run src switch update work write
+的 了 吗 呢 吧 啊 请 把 和 与 或 在 是 都 要 用 我 你 也 就 再 给 不 别 而 时 我们 你们 这个 那个 这里 一个 一下 一些 什么
+怎么 如何 可以 需要 应该 帮我 使用 改用 采用 以后 今后 往后 从现在起 从现在开始 从今以后 总是 始终 永远 一律 一直 每次 统一
+必须 务必 一定 不要 不用 不能 不许 禁止 不是 不对 错了 记住 之前 之后 时候 项目 仓库 代码 文件 运行 执行 修改 添加 进行 然后
+"""
+"""Words that say nothing of what a request or a lesson is about."""
+
+CHOICES = (
+    ("npm pnpm yarn bun", "install package dependency deps manager 安装 依赖 包管理"),
+    ("pip uv poetry pipenv conda pdm", "install package dependency deps manager 安装 依赖 包管理"),
+    ("pytest unittest", "test testing 测试"),
+    ("jest vitest mocha jasmine", "test testing 测试"),
+    ("black ruff yapf autopep8", "format formatter 格式化"),
+    ("ruff flake8 pylint", "lint linter"),
+    ("eslint biome oxlint", "lint linter"),
+    ("prettier biome dprint", "format formatter 格式化"),
+    ("mypy pyright", "typecheck"),
+    ("maven mvn gradle", "build 构建"),
+    ("docker podman", "container 容器"),
+    ("tabs spaces 制表符 空格", "indent indentation format 缩进"),
+    ("english chinese 英文 英语 中文", "language 语言"),
+)
+"""Rivals, of which a project takes one, and the words for what they do."""
+
+SYNONYMS = (
+    "test 测试",
+    "commit 提交",
+    "push 推送",
+    "branch 分支",
+    "build compile 构建 编译",
+    "deploy release publish 部署 发布",
+    "install 安装",
+    "dependency deps 依赖",
+    "docs documentation 文档",
+    "comment docstring 注释",
+    "database db 数据库",
+    "config configuration 配置",
+    "log logging 日志",
+)
+
+ANSWERING = "answer reply respond speak talk concise 回答 回复 交流"
+"""An instruction that opens with one of these is about every answer."""
+
+EVERYTHING = " ".join([EMPTY, *(words for choice in CHOICES for words in choice), *SYNONYMS, ANSWERING])
