@@ -123,6 +123,9 @@ class Index:
         except apsw.SQLError as error:  # a table is missing, or is not ours
             raise DamagedError(self._path) from error
 
+    def is_whole(self) -> bool:
+        return bool(self._db.execute("PRAGMA integrity_check(1)").get == "ok")
+
     def progress(self) -> Progress:
         try:
             if self._db.pragma("user_version") != FORMAT:

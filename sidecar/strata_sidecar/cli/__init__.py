@@ -38,7 +38,9 @@ class _Commands(click.Group):
             raise click.ClickException(printable(" ".join(error.message.splitlines()))) from error
 
 
-@click.group("strata", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "strata", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="strata-sidecar", prog_name="strata")
 def main() -> None:
     """Keep an LLM agent's context small, with every original one call away."""

@@ -69,7 +69,7 @@ def choose_session(library: "Library", name: str | None) -> str:
         return _newest(library)
     path = archive_named(library, name)
     if (session := library.at(path)) is None:
-        raise click.ClickException(f"{path} holds no session.")
+        raise click.ClickException(f"{path} holds no session. Run `strata doctor`.")
     try:
         return session.id
     finally:
@@ -77,13 +77,15 @@ def choose_session(library: "Library", name: str | None) -> str:
 
 
 def archive_named(library: "Library", name: str) -> Path:
-    """By the session's id, then by the start of its short id, then by the start of its id."""
-    if library.path(name).exists():
-        return library.path(name)
-    found: list[Path] = []
-    if len(name) >= _SHORTEST_PREFIX:
-        found = [path for path in library.paths() if path.stem.startswith(name.lower())]
-        found = found or [one.archive.path for one in library.each() if one.id.startswith(name)]
+    """By its id, its short id, or the start of either. There may be nothing left of it but set-aside files."""
+    from strata_sidecar.session.imported import ID_PREFIX
+    from strata_sidecar.upkeep.files import by_archive
+
+    known = by_archive(library)
+    found = [path for path in map(library.path, (name, ID_PREFIX + name)) if path in known][:1]
+    if not found and len(name) >= _SHORTEST_PREFIX:
+        found = [path for path in known if path.stem.startswith(name.lower())]
+        found = found or [one.archive.path for one in library.each() if one.id.startswith((name, ID_PREFIX + name))]
     if len(found) == 1:
         return found[0]
     problem = f"{len(found)} sessions begin with" if found else "No session is called"

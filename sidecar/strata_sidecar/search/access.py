@@ -36,6 +36,24 @@ def consult(archive: Archive, dialect: Dialect, question: Callable[[Index], T]) 
     return _ask(Index(None), archive, dialect, question)  # the file cannot be written, or is from a newer release
 
 
+def refresh(archive: Archive, dialect: Dialect) -> None:
+    """Does now the indexing that the next search would. The caller holds a read transaction on the archive."""
+    consult(archive, dialect, lambda index: None)
+
+
+def is_sound(archive: Archive) -> bool:
+    """Whether the index is there, whole, and made from this archive. The caller holds a read transaction."""
+    path = index_path(archive.path)
+    if not path.exists():
+        return False
+    try:
+        with closing(Index(path)) as index, index.transaction(write=False):
+            checked_progress(index, archive)
+            return index.is_whole()
+    except DamagedError:
+        return False
+
+
 def release(archive_path: Path | None = None) -> None:
     """Closes the index kept for this archive, or for all."""
     for reference in _kept.keyrefs():

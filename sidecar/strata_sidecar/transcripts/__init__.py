@@ -1,4 +1,4 @@
-"""Conversations that other tools have saved: reading them, and replaying them through the engine."""
+"""Conversations that other tools have saved: reading, replaying and importing them."""
 
 from strata_sidecar.transcripts.model import Conversation, Problem, Transcripts
 from strata_sidecar.transcripts.readers import read

@@ -9,7 +9,16 @@ from typing import Protocol
 from strata_sidecar.dialects.values import sequence
 from strata_sidecar.transcripts.draft import Draft
 from strata_sidecar.transcripts.model import Record, Transcripts
-from strata_sidecar.transcripts.readers import claude_code, codex, dsh, message_list, mini_swe_agent, opencode, pi
+from strata_sidecar.transcripts.readers import (
+    claude_code,
+    codex,
+    dsh,
+    message_list,
+    mini_swe_agent,
+    opencode,
+    pi,
+    strata,
+)
 from strata_sidecar.transcripts.source import Source
 
 
@@ -19,10 +28,10 @@ class Reader(Protocol):
     def read(self, records: Iterable[Record]) -> Iterable[Draft]: ...
 
 
-_READERS: tuple[Reader, ...] = (claude_code, codex, pi, dsh, opencode, mini_swe_agent, message_list)
+_READERS: tuple[Reader, ...] = (strata, claude_code, codex, pi, dsh, opencode, mini_swe_agent, message_list)
 _RECORDS_TRIED = 10_000
 _EXPECTED = (
-    "Strata reads message lists and the saved sessions of "
+    "Strata reads its own exports, message lists and the saved sessions of "
     "Claude Code, Codex, pi, opencode, DeepSeek Harness and mini-swe-agent"
 )
 

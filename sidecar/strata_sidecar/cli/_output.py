@@ -1,0 +1,63 @@
+"""Tables, sizes and sessions as the commands show them."""
+
+from datetime import datetime
+from typing import Any, TypeVar
+
+import click
+import msgspec
+from rich import box, filesize
+from rich.table import Table
+
+from strata_protocol.tools import ToolResult
+from strata_sidecar.cli._common import printable
+from strata_sidecar.session import Session
+from strata_sidecar.session.imported import is_imported
+from strata_sidecar.session.outline import describe
+
+R = TypeVar("R", bound=ToolResult)
+
+
+def table(*headings: str, right: tuple[str, ...] = ()) -> Table:
+    """Only the last column gives way in a narrow terminal."""
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in headings:
+        justify: Any = "right" if heading in right else "left"
+        made.add_column(heading, justify=justify, no_wrap=heading != headings[-1], overflow="fold")
+    return made
+
+
+def cell(text: str | None) -> str:
+    return printable(" ".join((text or "").split()))
+
+
+def size(count: int) -> str:
+    return filesize.decimal(count)
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def saving(billed: int, unmanaged: int) -> str:
+    """Negative where Strata has cost more than it has saved."""
+    return f"{round(100 * (1 - billed / unmanaged))}%" if unmanaged else ""
+
+
+def facts(session: Session) -> dict[str, Any]:
+    """An imported session has no window and no bill, so no figures are given for them."""
+    imported = is_imported(session.options)
+    unknown = {"pressure": None, "savings": None} if imported else {}
+    described = msgspec.to_builtins(describe(session))
+    tokens = session.progress.history_tokens
+    return {"shortId": session.prefix, **described, "historyTokens": tokens, "imported": imported, **unknown}
+
+
+def answer(result: ToolResult, kind: type[R]) -> R:
+    """Ends the command if the tool refused."""
+    if result.is_error or not isinstance(result, kind):
+        raise click.ClickException(printable(result.text))
+    return result

@@ -1,0 +1,55 @@
+"""`strata sessions`."""
+
+from itertools import islice
+from typing import Any
+
+import click
+
+from strata_sidecar.cli._common import console, json_option, print_json, say, workspaces_here
+from strata_sidecar.cli._output import cell, facts, moment, saving, size, table
+from strata_sidecar.session.library import Library
+from strata_sidecar.settings import data_home
+
+_OTHER_COLUMNS = 67
+
+
+@click.command()
+@click.option("--all", "-a", "everywhere", is_flag=True, help="List those of every workspace.")
+@click.option("--limit", "-n", type=click.IntRange(1), metavar="N", help="List only the N newest.")
+@json_option
+def command(everywhere: bool, limit: int | None, json_wanted: bool) -> None:
+    """List this workspace's sessions, the newest first.
+
+    The first column is the short id, which --session takes in the other commands.
+    """
+    here = {*workspaces_here(), None}
+    chosen = (one for one in Library(data_home()).each() if everywhere or one.options.workspace in here)
+    found = list(islice(map(facts, chosen), limit))
+    if json_wanted:
+        print_json({"sessions": found})
+    elif found:
+        _print(found, everywhere)
+    elif everywhere:
+        say("No session is stored. `strata import` adds one from a file, and `strata install` connects an agent.")
+    else:
+        say("This workspace has no session. --all lists those of every workspace.")
+
+
+def _print(found: list[dict[str, Any]], everywhere: bool) -> None:
+    figures = ("Messages", "Context", "Saved", "Archive")
+    out, groups = console(), dict[str | None, list[dict[str, Any]]]()
+    for one in found:
+        groups.setdefault(one["workspace"] if everywhere else None, []).append(one)
+    for at, (workspace, sessions) in enumerate(groups.items()):
+        if everywhere:
+            out.print("\n" * bool(at) + (cell(workspace) or "No workspace"), style="bold", soft_wrap=True)
+        rows = table("Session", "Last used", *figures, "First request", right=figures)
+        for one in sessions:
+            context = "imported" if one["imported"] else f"{one['pressure']['ratio']:.0%}"
+            saved = "" if one["imported"] else saving(one["savings"]["billed"], one["savings"]["unmanaged"])
+            numbers = (f"{one['messages']:,}", context, saved, size(one["archiveBytes"]))
+            rows.add_row(one["shortId"], moment(one["lastUsed"]), *numbers, cell(one["title"]))
+        last = rows.columns[-1]
+        last.no_wrap, last.max_width = True, max(out.width - _OTHER_COLUMNS, len(str(last.header)))
+        last.overflow = "crop" if out.options.ascii_only else "ellipsis"
+        out.print(rows)

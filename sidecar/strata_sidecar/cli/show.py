@@ -1,0 +1,53 @@
+"""`strata show`."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+import click
+
+from strata_protocol.tools import DecompressResult, ToolParams
+from strata_sidecar.cli._common import choose_session, json_option, print_json, running, say, session_option
+from strata_sidecar.cli._output import answer, counted
+from strata_sidecar.service import Service
+
+_OF_A_SESSION = re.compile(r"([0-9a-f]{6}):([mf]\d.*)")
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--full", is_flag=True, help="For a fold: the originals, rather than the tier below.")
+@click.option("--lines", metavar="RANGE", help="Only these lines, such as 40-90.")
+@click.option("--match", metavar="TEXT", help="Only the lines around this text.")
+@session_option
+@json_option
+def command(ref: str, session_name: str | None, json_wanted: bool, **narrowing: object) -> None:
+    """Print an original.
+
+    REF is a message (m12), one of its parts (m12.2), a range (m3-m9), a fold (f2) or the id of a tool call. A ref such
+    as a1b2c3:m12 names its own session. A pipe or file gets the exact text in UTF-8. A terminal gets control codes
+    spelled out.
+    """
+    if found := _OF_A_SESSION.fullmatch(ref):
+        session_name, ref = found.groups()
+    with running() as service:
+        session_id = choose_session(service.library, session_name)
+        pages = list(_pages(service, session_id, {"id": ref, **narrowing}))
+    content, images = "".join(page.content for page in pages), [image for page in pages for image in page.images]
+    if json_wanted:
+        print_json({"sessionId": session_id, "ref": ref, "content": content, "images": images})
+        return
+    if sys.stdout.isatty():
+        say(content.removesuffix("\n").removesuffix("\r"))
+    else:
+        click.echo(content.encode(errors="surrogatepass"), nl=False)
+    if images:
+        say(f"It also has {counted(len(images), 'image')}, which --json includes.", stderr=True)
+
+
+def _pages(service: Service, session_id: str, arguments: dict[str, object]) -> Iterator[DecompressResult]:
+    offset: int | None = 0
+    while offset is not None:
+        params = ToolParams(session_id, {**arguments, "offset": offset})
+        yield (page := answer(service.tool("decompress", params), DecompressResult))
+        offset = page.next_offset

@@ -1,0 +1,3 @@
+from support.commands import project
+
+__all__ = ["project"]
