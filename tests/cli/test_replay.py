@@ -72,7 +72,7 @@ def test_a_hostile_model_name_stays_text(file):
     model = "\x1b[31m[/red]\ud83d"
     file.write_text(json.dumps({"model": model, "messages": [json.loads(line) for line in LINES]}))
     assert figures(file)["conversations"][0]["model"] == model
-    assert " [31m[/red] " in run(file).stdout
+    assert r"\x1b[31m[/red]\ud83d" in run(file).stdout
 
 
 def test_the_model_sets_the_prices(file):
@@ -103,3 +103,36 @@ def test_an_original_that_differs_fails_the_run(file, monkeypatch):
     done = run(file)
     assert done.exit_code == 1
     assert "5 of 6" in done.stdout
+
+
+def test_a_window_with_no_room_names_the_option(file):
+    file.write_text(json.dumps({"tools": ["word " * 3000], "messages": [json.loads(line) for line in LINES]}))
+    done = run(file, "--window", 2000)
+    assert done.exit_code == 1
+    assert "larger --window" in done.stderr and "contextWindow" not in done.stderr
+
+
+def test_the_report_has_the_figures_of_the_json_and_no_command_for_an_archive_that_is_gone(tmp_path, home):
+    got = figures("--report", tmp_path / "sample.html")
+    page = (tmp_path / "sample.html").read_text("utf-8")
+    for name in ("billed", "unmanaged", "peakPrompt", "unmanagedPeakPrompt"):
+        assert f"{got[name]:,}" in page
+    assert page.count('<circle class="landing"') == got["landings"]
+    assert "more characters" in page and "strata show" not in page
+    assert list(home.iterdir()) == []
+
+
+def test_the_report_is_of_the_longest_conversation(file, tmp_path):
+    messages = [json.loads(line) for line in LINES]
+    file.write_text(json.dumps([messages[:2], messages, messages[:4]]))
+    assert run(file, "--report", tmp_path / "out.html").exit_code == 0
+    page = (tmp_path / "out.html").read_text("utf-8")
+    assert "6 messages" in page and "the longest of its 3 conversations" in page
+
+
+@pytest.mark.parametrize(("name", "cause"), [("[bold]chat.jsonl", "overwrite"), ("no/such.html", "does not exist")])
+def test_a_bad_place_for_the_report_is_refused_before_the_run(file, name, cause):
+    done = run(file, "--report", file.parent / name)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert file.read_text() == "\n".join(LINES)

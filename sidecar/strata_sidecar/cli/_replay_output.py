@@ -12,12 +12,15 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from strata_sidecar.cli._common import printable
+from strata_sidecar.cli._output import counted
 from strata_sidecar.transcripts import Problem, Transcripts
 from strata_sidecar.transcripts.replay import Card, Figures, Outcome, total
 
 _PROBLEMS_SHOWN = 20
 _NEXT = (
     ("Replay your own session", "strata replay FILE"),
+    ("See it as charts", "strata replay --report sample.html"),
     ("Where sessions are saved", "docs/replay.md"),
     ("Add Strata to an agent", "README.md"),
 )
@@ -79,9 +82,9 @@ def _json(figures: Figures) -> dict[str, Any]:
 
 
 def _description(replayed: Replayed, figures: Figures) -> str:
-    facts = [_counted(figures.messages, "message"), _counted(figures.requests, "request")]
+    facts = [counted(figures.messages, "message"), counted(figures.requests, "request")]
     if len(replayed.outcomes) > 1:
-        facts.insert(0, _counted(len(replayed.outcomes), "conversation"))
+        facts.insert(0, counted(len(replayed.outcomes), "conversation"))
     if replayed.file:
         facts.insert(0, replayed.saved.conversations[0].format)
     facts += dict.fromkeys(outcome.model for outcome in replayed.outcomes if outcome.model)
@@ -111,9 +114,9 @@ def _change(before: int, after: int) -> Text:
 
 def _work(figures: Figures) -> Table:
     return _pairs(
-        ("Cache hits", f"{figures.cache_hit_rate:.0%} of input, with {_counted(figures.landings, 'rewrite')}"),
-        ("Cards", _counted(figures.cards, "bulky message") + " cut to what matters"),
-        ("Folds", _counted(figures.folds, "summary", "summaries") + " of older steps"),
+        ("Cache hits", f"{figures.cache_hit_rate:.0%} of input, with {counted(figures.landings, 'rewrite')}"),
+        ("Cards", counted(figures.cards, "bulky message") + " cut to what matters"),
+        ("Folds", counted(figures.folds, "summary", "summaries") + " of older steps"),
         ("Originals recovered", f"{figures.recovered:,} of {figures.messages:,}, read back and compared"),
     )
 
@@ -128,7 +131,7 @@ def _notes(figures: Figures, window: int) -> list[str]:
 
 
 def _card(console: Console, card: Card) -> Panel:
-    title = f"One card: what the model sees in place of {_counted(len(card.original.splitlines()), 'line')}"
+    title = f"One card: what the model sees in place of {counted(len(card.original.splitlines()), 'line')}"
     header, _, kept = card.text.partition("\n")
     body = _printable(console, kept)
     body.no_wrap, body.overflow = True, "crop" if console.options.ascii_only else "ellipsis"
@@ -143,15 +146,10 @@ def _pairs(*rows: tuple[str, str]) -> Table:
     return table
 
 
-def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def _say(console: Console, line: str, style: str = "") -> None:
     console.print(_printable(console, line), style=style, soft_wrap=True)
 
 
 def _printable(console: Console, text: str) -> Text:
     """Text from a file is never markup or a terminal's control code, and never fails to encode."""
-    shown = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
-    return Text(shown.encode(console.encoding, "replace").decode(console.encoding))
+    return Text(printable(text).encode(console.encoding, "replace").decode(console.encoding))

@@ -1,6 +1,5 @@
 """`strata replay`."""
 
-import json
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -10,10 +9,14 @@ import msgspec
 from rich.console import Console
 from rich.progress import Progress
 
-from strata_sidecar import transcripts
+from strata_protocol.errors import Code, StrataError
+from strata_sidecar import report, transcripts
+from strata_sidecar.cli._common import print_json, say
 from strata_sidecar.cli._replay_output import Replayed, as_json, print_problems, print_result
+from strata_sidecar.cli._report_file import save
+from strata_sidecar.service import Service
 from strata_sidecar.settings import Settings, data_home, load_settings
-from strata_sidecar.transcripts.replay import SAMPLE, Options, replay
+from strata_sidecar.transcripts.replay import SAMPLE, Options, Outcome, replay
 
 _WINDOW = 200_000
 _SAMPLE_WINDOW = 32_000
@@ -33,28 +36,73 @@ _SAMPLE_WINDOW = 32_000
     type=click.Choice(get_args(Settings.__annotations__["policy"]), case_sensitive=False),
     help="Overrides the policy in config.toml.",
 )
+@click.option(
+    "--report",
+    "report_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the charts, folds and cards to this HTML file.",
+)
 @click.option("--json", "json_wanted", is_flag=True, help="Print the figures as JSON.")
-def command(file: Path | None, window: int | None, model: str | None, policy: str | None, json_wanted: bool) -> None:
+def command(
+    file: Path | None,
+    window: int | None,
+    model: str | None,
+    policy: str | None,
+    report_file: Path | None,
+    json_wanted: bool,
+) -> None:
     """Show what Strata would have saved on a conversation.
 
     FILE is a list of messages, or a session saved by Claude Code, Codex, pi, opencode, DeepSeek Harness or
     mini-swe-agent. With no FILE, a bundled sample runs. No model is called, and nothing is kept.
     """
+    if report_file:
+        _check_destination(report_file, file or SAMPLE)
     settings = msgspec.to_builtins(load_settings(data_home(), {"policy": policy}))
     options = Options(window or (_WINDOW if file else _SAMPLE_WINDOW), model, settings)
     saved = transcripts.read(file or SAMPLE)
-    stderr = Console(stderr=True)
-    print_problems(stderr, file or SAMPLE, saved.problems)
-    with (
-        tempfile.TemporaryDirectory(prefix="strata-replay-") as home,
-        Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as progress,
-    ):
-        task = progress.add_task("Replaying", total=sum(len(each.messages) for each in saved.conversations))
-        outcomes = replay(saved.conversations, Path(home), options, lambda count: progress.advance(task, count))
-    replayed = Replayed(file, options.window, saved, outcomes)
-    if json_wanted:
-        click.echo(json.dumps(msgspec.to_builtins(as_json(replayed)), indent=2))
-    else:
-        print_result(Console(), replayed)
-    if lost := sum(outcome.figures.messages - outcome.figures.recovered for outcome in outcomes):
+    print_problems(Console(stderr=True), file or SAMPLE, saved.problems)
+    with tempfile.TemporaryDirectory(prefix="strata-replay-") as home:
+        replayed = Replayed(file, options.window, saved, _run(saved, Path(home), options))
+        if json_wanted:
+            print_json(as_json(replayed))
+        else:
+            print_result(Console(), replayed)
+        if report_file:
+            save(_page(replayed, Path(home)), report_file)
+            say(f"Wrote {click.format_filename(report_file)}", stderr=True)
+    if lost := sum(outcome.figures.messages - outcome.figures.recovered for outcome in replayed.outcomes):
         raise click.ClickException(f"{lost:,} of the originals did not come back as they were sent.")
+
+
+def _check_destination(path: Path, source: Path) -> None:
+    if not path.parent.is_dir():
+        raise click.BadParameter("its directory does not exist.", param_hint="--report")
+    if path.exists() and path.samefile(source):
+        raise click.BadParameter("it would overwrite the conversation.", param_hint="--report")
+
+
+def _run(saved: transcripts.Transcripts, home: Path, options: Options) -> list[Outcome]:
+    stderr = Console(stderr=True)
+    with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
+        task = progress.add_task("Replaying", total=sum(len(each.messages) for each in saved.conversations))
+        try:
+            return replay(saved.conversations, home, options, lambda count: progress.advance(task, count))
+        except StrataError as error:
+            if error.code != Code.INVALID_PARAMS or not error.message.startswith("contextWindow"):
+                raise
+            raise click.ClickException(
+                f"A window of {options.window:,} tokens leaves no room for messages after the system prompt,"
+                " the tools and the answer. Give a larger --window."
+            ) from error
+
+
+def _page(replayed: Replayed, home: Path) -> str:
+    longest = max(replayed.outcomes, key=lambda outcome: outcome.figures.messages)
+    source = replayed.file.name if replayed.file else "the bundled sample"
+    service = Service(home)
+    try:
+        with service.session(longest.session_id) as session:
+            return report.render(session, home, report.Replay(source, len(replayed.outcomes)))
+    finally:
+        service.shutdown()

@@ -1,0 +1,39 @@
+"""`strata report`."""
+
+import webbrowser
+from pathlib import Path
+
+import click
+
+from strata_sidecar.cli._common import choose_session, running, say, session_option
+from strata_sidecar.cli._report_file import save
+
+
+@click.command()
+@session_option
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Where to write the page, or - for stdout.  [default: strata-report-SHORT_ID.html]",
+)
+@click.option("--open", "open_wanted", is_flag=True, help="Open the page in a browser.")
+def command(session_name: str | None, output: Path | None, open_wanted: bool) -> None:
+    """Write a session's charts, folds, cards and lessons as one HTML page.
+
+    The page needs no server or network. It quotes the conversation, so only you can read the file.
+    """
+    from strata_sidecar.report import render
+
+    if open_wanted and output == Path("-"):
+        raise click.UsageError("--open needs a file, so it cannot go with `--output -`.")
+    with running() as service, service.session(choose_session(service.library, session_name)) as session:
+        page = render(session, service.library.home)
+        path = output or Path(f"strata-report-{session.prefix}.html")
+    if path == Path("-"):
+        click.echo(page.encode())
+        return
+    save(page, path)
+    say(click.format_filename(path))
+    if open_wanted and not webbrowser.open(path.resolve().as_uri()):
+        raise click.ClickException("The page is written, but no browser could be started.")

@@ -1,0 +1,123 @@
+"""The geometry of the charts. A plot is one unit wide for each column, and `HEIGHT` units high."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count, groupby
+
+from msgspec import Struct
+
+from strata_protocol.tools import Layers
+from strata_sidecar.context.billing import Request
+
+HEIGHT = 1_000
+COLUMNS = 300
+STACK = {
+    "overhead": "Overhead",
+    "tier3": "Tier 3 folds",
+    "tier2": "Tier 2 folds",
+    "tier1": "Tier 1 folds",
+    "state": "Plan, errors and files",
+    "cards": "Cards",
+    "verbatim": "Verbatim",
+}
+"""From the bottom up, which is roughly from the oldest to the newest."""
+
+_HEADROOM = 1.12
+_FARTHEST_WINDOW = 8
+"""A window more than this many times the peak would flatten the layers, so the close chart leaves it out."""
+_TICKS = 5
+
+
+class Column(Struct, frozen=True):
+    """Consecutive requests, counted from 1, drawn as the largest of them."""
+
+    first: int
+    last: int
+    layers: dict[str, int]
+    window: int
+    unmanaged: int
+    landings: int
+
+    @property
+    def total(self) -> int:
+        return sum(self.layers.values())
+
+
+class Tick(Struct, frozen=True):
+    label: str
+    percent: float
+    """From the left, or from the top."""
+
+
+class Chart(Struct, frozen=True):
+    columns: list[Column]
+    top: float
+    """The tokens at the upper edge."""
+
+    def areas(self) -> list[tuple[str, str]]:
+        """The name and path of each layer in use. Each reaches the floor, so the uppermost is first."""
+        found, heights = [], [0] * len(self.columns)
+        for name in STACK:
+            if any(column.layers[name] for column in self.columns):
+                heights = [height + column.layers[name] for height, column in zip(heights, self.columns, strict=True)]
+                found.append((name, f"{self._steps(heights)}V{HEIGHT}H0Z"))
+        return found[::-1]
+
+    def line(self, field: str) -> str:
+        return self._steps(getattr(column, field) for column in self.columns)
+
+    def down(self, tokens: float) -> float:
+        return round(100 * (1 - tokens / self.top), 2)
+
+    def across(self, column: int) -> float:
+        """The middle of a column."""
+        return round(100 * (column + 0.5) / len(self.columns), 2)
+
+    def outgrown_at(self) -> float | None:
+        """Where the unmanaged prompt leaves the top of the chart."""
+        return next((self.across(at) for at, column in enumerate(self.columns) if column.unmanaged > self.top), None)
+
+    def token_ticks(self) -> list[Tick]:
+        return [Tick(_short(tokens), self.down(tokens)) for tokens in range(0, int(self.top), _round_step(self.top))]
+
+    def request_ticks(self) -> list[Tick]:
+        last, step = self.columns[-1].last, _round_step(self.columns[-1].last)
+        numbers = sorted({1, *range(step, last + 1, step)})
+        return [Tick(_short(number), round(100 * (number - 0.5) / last, 2)) for number in numbers]
+
+    def _steps(self, heights: Iterable[int]) -> str:
+        levels = groupby(round(HEIGHT * (1 - tokens / self.top)) for tokens in heights)
+        return "M0 " + "V".join(f"{level}h{len(list(run))}" for level, run in levels)
+
+
+def charts(requests: Sequence[Request]) -> tuple[Chart, Chart]:
+    """One close enough to tell the layers apart, and one that holds the window and the unmanaged prompt whole."""
+    size = min(len(requests), COLUMNS)
+    edges = [at * len(requests) // size for at in range(size + 1)]
+    columns = [_column(requests[edges[at] : edges[at + 1]], edges[at]) for at in range(size)]
+    peak = max(1, *(column.total for column in columns))
+    window = max(column.window for column in columns)
+    close = max(peak, window) if window <= _FARTHEST_WINDOW * peak else peak
+    whole = max(peak, window, *(column.unmanaged for column in columns))
+    return Chart(columns, _HEADROOM * close), Chart(columns, _HEADROOM * whole)
+
+
+def _column(requests: Sequence[Request], before: int) -> Column:
+    largest = max(requests, key=lambda request: sum(request.layers))
+    return Column(
+        first=before + 1,
+        last=before + len(requests),
+        layers=dict(zip(Layers.__struct_fields__, largest.layers, strict=True)),
+        window=largest.window,
+        unmanaged=max(request.unmanaged for request in requests),
+        landings=sum(request.landed for request in requests),
+    )
+
+
+def _round_step(span: float) -> int:
+    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    return int(next(step for step in steps if span / step < _TICKS + 2))
+
+
+def _short(number: int) -> str:
+    units = ((10**9, "B"), (10**6, "M"), (10**3, "k"))
+    return next((f"{number / size:g}{unit}" for size, unit in units if number >= size), str(number))

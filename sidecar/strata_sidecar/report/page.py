@@ -1,0 +1,75 @@
+"""Gathers what the page shows, and fills in its templates."""
+
+import base64
+import hashlib
+import re
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from msgspec import Struct
+
+from strata_sidecar.context.billing import Request
+from strata_sidecar.context.text import well_formed
+from strata_sidecar.lessons import Lesson, listed
+from strata_sidecar.lessons.lesson import LONGEST_TEXT
+from strata_sidecar.report import chart, tree
+from strata_sidecar.session import Session
+
+LESSONS = 50
+"""Of each status."""
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PICTURES = 0x2400
+
+
+class Replay(Struct, frozen=True):
+    """Marks a session as a replay, whose archive will be gone when the page is read."""
+
+    source: str
+    conversations: int
+    """How many the source holds."""
+
+
+def render(session: Session, home: Path, replay: Replay | None = None) -> str:
+    """Call it inside a transaction."""
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["number"] = "{:,}".format
+    style = templates.get_template("style.css").render()
+    requests = session.archive.requests(Request)
+    return templates.get_template("page.html").render(
+        style=Markup(style),
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        session=session,
+        replay=replay,
+        savings=session.progress.account.savings(),
+        charts=chart.charts(requests) if requests else None,
+        layer_names=chart.STACK,
+        height=chart.HEIGHT,
+        folds=tree.folds(session),
+        cards=tree.cards(session),
+        lessons=_lessons(session, home),
+        most_lessons=LESSONS,
+        longest_lesson=LONGEST_TEXT,
+    )
+
+
+def _lessons(session: Session, home: Path) -> dict[str, list[Lesson]]:
+    """By status. This session's come first, and then the newest."""
+    found = listed(home, session.options.workspace)[::-1]
+    found.sort(key=lambda lesson: all(one.session_id != session.id for one in lesson.evidence))
+    return {status: [lesson for lesson in found if lesson.status == status] for status in ("trusted", "quarantined")}
+
+
+def _visible(value: object) -> object:
+    """Every value passes through here. A control code becomes its picture, such as ␛, or else U+FFFD."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    text = well_formed(value).replace("\r\n", "\n")
+    return _CONTROL.sub(lambda found: chr(_PICTURES + ord(found[0])) if found[0] < " " else "\ufffd", text)

@@ -1,0 +1,125 @@
+"""The folds and cards in the view, each beside what it replaced, cut to a size that does not grow with the session."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from strata_sidecar.context.fold import Fold
+from strata_sidecar.context.layout import Rewrite
+from strata_sidecar.context.model import Part, part_ref
+from strata_sidecar.context.steps import Entry
+from strata_sidecar.context.text import one_line
+from strata_sidecar.search.passages import author, readable
+from strata_sidecar.session import Session
+from strata_sidecar.tools.restore_sources import Piece, Reader
+from strata_sidecar.tools.search_arguments import Refs
+
+FOLDS, CHILDREN, CARDS = 100, 20, 50
+PIECES, CHARACTERS = 10, 8_000
+"""For each side of a fold or card."""
+_TITLE = 120
+
+
+class Excerpt(Struct, frozen=True):
+    ref: str
+    label: str
+    text: str
+    left_out: int
+    """Characters."""
+
+
+class Side(Struct, frozen=True):
+    excerpts: list[Excerpt]
+    goes_on: bool
+    """Whether whole messages or parts were left out after these."""
+
+
+class Node(Struct):
+    ref: str
+    layer: str
+    title: str
+    about: str
+    original_tokens: int
+    tokens: int | None
+    """None for a fold inside another, which takes no room in the view."""
+    shown: Side
+    replaced: Side
+    children: list["Node"] = []
+    earlier: int = 0
+    """Children that were left out."""
+
+
+class Branch(Struct, frozen=True):
+    """The newest nodes, in order, and how many came before them."""
+
+    nodes: list[Node]
+    earlier: int
+
+
+def folds(session: Session) -> Branch:
+    """Tier by tier from the view down, and newest first, until the page has its fill."""
+    reader, shelves = Reader(session, "", decoded=True), session.layout.shelves[-FOLDS:]
+    roots = [_fold(reader, shelf.fold, shelf.shown.text, shelf.shown.tokens) for shelf in shelves]
+    waiting = deque(zip(reversed(roots), (shelf.fold for shelf in reversed(shelves)), strict=True))
+    room = FOLDS - len(roots)
+    while waiting:
+        node, fold = waiting.popleft()
+        for child in fold.children[::-1][: min(CHILDREN, room)]:
+            inner = session.fold(child.id)
+            node.children.insert(0, _fold(reader, inner, inner.text, None))
+            waiting.append((node.children[0], inner))
+        room -= len(node.children)
+        node.earlier = len(fold.children) - len(node.children)
+    return Branch(roots, len(session.layout.shelves) - len(roots))
+
+
+def cards(session: Session) -> Branch:
+    carded = sorted(ref for ref in session.layout.rewrites if session.shown(ref) == "card")
+    if not carded:  # an imported session is all in view, and too large to load for nothing
+        return Branch([], 0)
+    calls: dict[str, Part] = {}
+    nodes = []
+    newest = set(carded[-CARDS:])
+    for entry in session.entries:
+        calls.update((part.call_id, part) for part in entry.message.parts if part.kind == "call")
+        if entry.ref in newest:
+            nodes.append(_card(entry, session.layout.rewrites[entry.ref], calls))
+    return Branch(nodes, len(carded) - len(nodes))
+
+
+def _fold(reader: Reader, fold: Fold, text: str, tokens: int | None) -> Node:
+    source = reader.source(Refs("", True, fold.id, fold.id, None), full=False)
+    pieces = [piece for at in range(min(source.size, PIECES)) for piece in source.load(at)]
+    return Node(
+        ref=fold.name,
+        layer=f"tier{fold.tier}",
+        title=one_line(fold.topic, _TITLE),
+        about=f"tier {fold.tier}, {fold.span.start}–{fold.span.end}, {'automatic' if fold.auto else 'by the model'}",
+        original_tokens=fold.original_tokens,
+        tokens=tokens,
+        shown=_side([Piece(fold.name, "", text)]),
+        replaced=_side(pieces, source.size > PIECES),
+    )
+
+
+def _card(entry: Entry, rewrite: Rewrite, calls: dict[str, Part]) -> Node:
+    shown, replaced = [], []
+    for at, text in sorted(rewrite.texts.items()):
+        part, ref = entry.message.parts[at], part_ref(entry.ref, entry.message, at)
+        label = author(entry.message, part, entry.mark, calls.get(part.call_id, part).name)
+        shown.append(Piece(ref, "", readable(structs.replace(part, text=text))))
+        replaced.append(Piece(ref, label, readable(part)))
+    first = entry.message.parts[min(rewrite.texts)]
+    title, about = one_line(readable(calls.get(first.call_id, first)), _TITLE), replaced[0].label
+    return Node(f"m{entry.ref}", "cards", title, about, entry.tokens, rewrite.tokens, _side(shown), _side(replaced))
+
+
+def _side(pieces: Sequence[Piece], goes_on: bool = False) -> Side:
+    """The room that a short piece does not need goes to the long ones."""
+    kept, room, limit = pieces[:PIECES], CHARACTERS, 0
+    for done, size in enumerate(sorted(len(piece.text) for piece in kept)):
+        limit = min(size, room // (len(kept) - done))
+        room -= limit
+    excerpts = [Excerpt(one.ref, one.label, one.text[:limit], max(len(one.text) - limit, 0)) for one in kept]
+    return Side(excerpts, goes_on or len(pieces) > PIECES)
