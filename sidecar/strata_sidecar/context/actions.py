@@ -36,6 +36,14 @@ _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _LABEL_LIMIT = 160
 
 
+class Task(Struct, frozen=True):
+    """One item added to a todo list, or changed in it."""
+
+    id: str
+    subject: str
+    status: str
+
+
 class Action(Struct, frozen=True):
     kind: ActionKind
     tool: str
@@ -46,6 +54,7 @@ class Action(Struct, frozen=True):
     changes: tuple[Change, ...] = ()
     plan: tuple[str, ...] = ()
     """The items of a todo list, each with its status."""
+    task: Task | None = None
 
 
 UNKNOWN = Action("other", "tool", "a tool call")
@@ -72,6 +81,14 @@ def recognise(tool: str, arguments: str) -> Action:
         return Action("shell", tool, one_line(command, _LABEL_LIMIT), command, reads, changes)
     if (plan := tuple(_plan(fields, tool))) or fields.get("todos") == []:
         return Action("plan", tool, tool, plan=plan)
+    number = fields.get("taskid") or fields.get("id")
+    task = Task(
+        one_line(str(number or ""), 40),
+        one_line(_text(fields, ("subject",)), 200),
+        one_line(_text(fields, ("status",)), 20),
+    )
+    if "task" in tool.lower() and (task.subject or (task.id and task.status)):
+        return Action("plan", tool, label, task=task)
     if _text(fields, ("skill", "skillname")) or ("skill" in tool.lower() and _text(fields, ("name",))):
         return Action("skill", tool, label)
     if _LISTING.search(tool) and (path or _text(fields, (*_PATTERN, *_DIRECTORY))):

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from strata_protocol.tools import Savings
+from strata_sidecar.context.economy import Tariff
 
 
 class Request(Struct, frozen=True, array_like=True):
@@ -17,6 +18,9 @@ class Request(Struct, frozen=True, array_like=True):
     unmanaged_billed: int
     window: int
     landed: bool
+    unmanaged_cached: int = 0
+    refetch: bool = False
+    """It only reads back what Strata hid, so it would not have been made without Strata."""
 
 
 class Account(Struct):
@@ -30,23 +34,27 @@ class Account(Struct):
     peak: int = 0
     unmanaged_peak: int = 0
 
-    def add(self, request: Request, refetch: bool) -> None:
-        """A request that only reads back what Strata hid would not have been made without it."""
+    def add(self, request: Request) -> None:
         prompt = sum(request.layers)
         self.requests += 1
         self.landings += request.landed
-        self.refetches += refetch
+        self.refetches += request.refetch
         self.sent += prompt
         self.cached += request.cached
         self.billed += request.billed
-        self.unmanaged += 0 if refetch else request.unmanaged_billed
+        self.unmanaged += 0 if request.refetch else request.unmanaged_billed
         self.peak, self.unmanaged_peak = max(self.peak, prompt), max(self.unmanaged_peak, request.unmanaged)
 
-    def correct(self, request: Request, prompt: int, cached: int, billed: int) -> None:
-        """Puts what the provider reported in the place of the estimate."""
+    def correct(self, request: Request, prompt: int, cached: int, tariff: Tariff) -> None:
+        """Puts the provider's report in the place of the estimate. A cache that failed would have failed either way."""
         self.sent += prompt - sum(request.layers)
         self.cached += cached - request.cached
-        self.billed += billed - request.billed
+        self.billed += round(tariff.bill(prompt, cached)) - request.billed
+        hits = request.unmanaged_cached * min(cached / request.cached, 1.0) if request.cached else 0
+        unmanaged = request.unmanaged + prompt - sum(request.layers)
+        self.unmanaged += (
+            0 if request.refetch else round(tariff.bill(unmanaged, min(hits, unmanaged))) - request.unmanaged_billed
+        )
 
     def savings(self) -> Savings:
         hit_rate = round(self.cached / max(self.sent, 1), 4)

@@ -1,6 +1,6 @@
 """The text of a fold: the user's words, a summary or an automatic briefing, and the evidence appendix."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 
 from msgspec import Struct
@@ -44,15 +44,20 @@ def render(
 
     spoken = [line for line in notes.words if line.ref not in held and (line.whole or current([line]))]
     words = evidence.best(spoken, allowance.words)
-    done = evidence.best(current(notes.done), allowance.briefing * 2 // 5) if fold.auto else []
     if fold.auto:
-        summary = _briefing(fold, notes, done, allowance)
-        spent = rough_tokens(summary) - sum(line.tokens for line in evidence.best(notes.summaries, allowance.summaries))
+        done = evidence.best(current(notes.done), allowance.briefing * 2 // 5)
+        earlier = evidence.best(notes.summaries, allowance.summaries)
+        summary = "\n".join(_briefing(fold, notes, earlier, done, allowance.briefing))
+        body = [summary] if summary else []
+        spent = rough_tokens(summary) - sum(line.tokens for line in earlier)
     else:
-        summary, spent = clip(fold.summary, 4 * allowance.summaries), 0
+        summary = clip(fold.summary, 4 * allowance.summaries)
+        commands = [line for line in notes.done if line.author == "tool" and line.text.partition(" ")[2] not in summary]
+        done = evidence.best(commands, allowance.briefing // 4)
+        added = [*_done("Commands:", done), *_files(notes, allowance.briefing, summary)]
+        body, spent = [summary, *added], rough_tokens("\n".join(added))
     omitted = [line for line in current(notes.evidence) if line.text not in summary]
     appendix = evidence.best(omitted, allowance.briefing - spent, chronological=allowance.chronological)
-    body = [summary] if summary else []
     if appendix:
         body += ["Evidence, word for word:", *(f"m{line.ref} {line.author}: {line.text}" for line in appendix)]
     lost = lost_refs(spoken, words) + ([] if notes.words_lost is None else [notes.words_lost])
@@ -92,22 +97,27 @@ def _words(words: list[Line], latest: Mapping[str, Claim]) -> str:
     return "\n".join(blocks)
 
 
-def _briefing(fold: Fold, notes: Notes, done: list[Line], allowance: Allowance) -> str:
-    lines = []
-    if allowance.briefing and fold.goal:
-        lines.append(f"Goal: {fold.goal}")
-    lines += [
-        f"Your summary from m{line.ref}: {line.text}" for line in evidence.best(notes.summaries, allowance.summaries)
-    ]
-    if done:
-        lines.append("Done:")
-        lines += [f"m{line.ref} {'assistant: ' if line.author == 'assistant' else ''}{line.text}" for line in done]
-    most = allowance.briefing // 60
-    read = [path for path in notes.read if path not in notes.changed]
-    for title, paths, limit in (("Changed", notes.changed, most), ("Read", read, most // 2)):
-        if paths and limit:
-            more = f" and {len(paths) - limit} more" if len(paths) > limit else ""
-            lines.append(f"{title}: {', '.join(map(tail, paths[-limit:]))}{more}")
-    if notes.last_said and most > 2:
-        lines.append(f"Under way at m{notes.last_said.ref}: {notes.last_said.text}")
-    return "\n".join(lines)
+def _briefing(fold: Fold, notes: Notes, earlier: list[Line], done: list[Line], budget: int) -> Iterator[str]:
+    if budget and fold.goal:
+        yield f"Goal: {fold.goal}"
+    yield from (f"Your summary from m{line.ref}: {line.text}" for line in earlier)
+    yield from _done("Done:", done)
+    yield from _files(notes, budget, "")
+    if notes.last_said and budget > notes.last_said.tokens:
+        yield f"Open at m{notes.last_said.ref}: {notes.last_said.text}"
+
+
+def _done(title: str, lines: list[Line]) -> Iterator[str]:
+    if lines:
+        yield title
+    yield from (f"m{line.ref} {'assistant: ' * (line.author == 'assistant')}{line.text}" for line in lines)
+
+
+def _files(notes: Notes, budget: int, summary: str) -> Iterator[str]:
+    changed = list(dict.fromkeys(map(tail, notes.changed)))
+    read = [path for path in dict.fromkeys(map(tail, notes.read)) if path not in changed]
+    for title, paths, limit in (("Changed", changed, budget // 40), ("Read", read, budget // 100)):
+        omitted = [path for path in paths if path not in summary]
+        if omitted and limit:
+            more = f" and {len(omitted) - limit} more" if len(omitted) > limit else ""
+            yield f"{title}: {', '.join(omitted[-limit:])}{more}"

@@ -1,6 +1,6 @@
 """Which parts of the unfolded steps become cards, and where the folding ends."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct, structs
 
@@ -14,7 +14,6 @@ from strata_sidecar.context.steps import Entry, Exchange, Slot, Step
 from strata_sidecar.context.text import rough_tokens
 
 _RESTORED_STEPS = 8
-_YOUNG_STEPS = 2
 _BULKY_HOST_TEXT = 400
 
 
@@ -39,14 +38,14 @@ class Carder:
 
     def cut(self, steps: Sequence[Step], fresh: Collection[Step], held: Collection[Step], start: int) -> Cut:
         """Nothing before `start` is a candidate to stay, unless it is held."""
-        verbatim, cards, restored = self._budget.verbatim, self._budget.cards, self._budget.recent
+        verbatim, cards, restored = self._budget.verbatim, self._budget.cards, self._budget.restored
         position, age = steps[-1].end, 0
         for step in reversed(steps):
             within = step.start >= start and position == step.end
             if step not in fresh and (within or step in held):
                 restoring = age < _RESTORED_STEPS and any(one.action.kind == "strata" for one in step.exchanges)
-                stale = [(slot, note) for slot, note in self._stale(step)]
-                whole = step.tokens - sum(rough_tokens(slot.part.text) for slot, _ in stale)
+                stale = (one.result.part for one in step.exchanges if one.result and self._note(one, one.result.part))
+                whole = step.tokens - sum(rough_tokens(part.text) for part in stale)
                 if within and restoring and whole <= restored:
                     restored -= whole
                 elif within and whole <= verbatim:
@@ -54,10 +53,8 @@ class Carder:
                     self._card(step, stale_only=True)
                 else:
                     self._card(step, stale_only=False)
-                    size = sum(self._size(entry) for entry in step.entries)
-                    cards -= 0 if step in held else size
-                    within &= cards >= 0 or (age < _YOUNG_STEPS and size < self._budget.verbatim)
-                    verbatim = verbatim if age < _YOUNG_STEPS else 0
+                    cards -= 0 if step in held else sum(self._size(entry) for entry in step.entries)
+                    within &= cards >= 0
                 age += step.role == "assistant"
             if within or step in fresh:
                 position = step.start
@@ -70,7 +67,7 @@ class Carder:
 
     def _remember(self, step: Step) -> None:
         for exchange in step.exchanges:
-            if (result := exchange.result) and not result.part.failed and not exchange.output.exit_code:
+            if (result := exchange.result) and not exchange.failed:
                 ref, action = result.entry.ref, exchange.action
                 self._later_outputs[result.part.text] = ref
                 for read in action.reads[: len(action.reads) == 1]:
@@ -78,11 +75,6 @@ class Carder:
                 for change in action.changes:
                     if change.kind == "write":
                         self._later_writes[paths.normal(change.path)] = ref
-
-    def _stale(self, step: Step) -> Iterator[tuple[Slot, str]]:
-        for exchange in step.exchanges:
-            if exchange.result and (note := self._note(exchange, exchange.result.part)):
-                yield exchange.result, note
 
     def _note(self, exchange: Exchange, result: Part) -> str:
         if ref := self._later_outputs.get(result.text):
@@ -107,7 +99,7 @@ class Carder:
             if result and self._open(result):
                 note = self._note(exchange, result.part)
                 if note or not stale_only:
-                    size = min(self._budget.cards // 8, 150)
+                    size = min(max(self._budget.cards // 8, 60), 150)
                     offer(result, result_card(_name(result), exchange.action, result.part, count, size, note))
             if call and result and self._open(call) and not (stale_only or self._durable or call.part.signed):
                 offer(call, None if exchange.action.plan else shrunk_arguments(_name(call), call.part.text))

@@ -1,16 +1,18 @@
 """What the agent has open: its plan, errors, jobs, files and names. Kept by rule, and never left to a summary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from msgspec import Struct
 
 from strata_sidecar.context import evidence, names, paths
 from strata_sidecar.context.evidence import Claim
+from strata_sidecar.context.holding import opens_as_rules
 from strata_sidecar.context.names import Name
-from strata_sidecar.context.outline import definitions
 from strata_sidecar.context.output import error_lines, file_lines, verdict
+from strata_sidecar.context.shell import only_looks
 from strata_sidecar.context.steps import Entry, Exchange, Step
 from strata_sidecar.context.text import one_line
 from strata_sidecar.context.working_set import File
@@ -20,9 +22,13 @@ T = TypeVar("T")
 RECENT_MESSAGES = 600
 """Files and names are taken from no further back than this."""
 
-_FILES, _FILES_WITH_TEXT, _ERRORS, _JOBS, _VALUES, _MENTIONS = 80, 14, 4, 6, 2_000, 80
+_FILES, _FILES_WITH_TEXT, _ERRORS, _JOBS, _VALUES, _MENTIONS = 80, 24, 4, 6, 2_000, 80
 _LONGEST_FILE = 150_000
 _SCANNED = 60_000
+_KEY = re.compile(r'"\w{1,40}":')
+_TASKS = 200
+_TASK = re.compile(r"\[([^]]*)\] #(\S+) ")
+_NUMBER = re.compile(r"\d+")
 _FILTERS = re.compile(r"\s*(?:2>&1|\|(?!\|)).*", re.S)
 
 
@@ -30,6 +36,8 @@ class Item(Struct, frozen=True, array_like=True):
     ref: int
     seen: int
     text: str
+    whole: bool = True
+    """Whether the message with that ref shows all of it."""
 
 
 class Desk(Struct):
@@ -37,6 +45,10 @@ class Desk(Struct):
     """The position before which all has been taken in."""
     now: int = 0
     """The model's steps so far."""
+    turn: int = 0
+    """When the user last spoke."""
+    editing: float = 0.15
+    """The share of recent steps that changed a file."""
     request: Item | None = None
     plan: Item | None = None
     errors: dict[str, Item] = {}
@@ -55,6 +67,8 @@ class Desk(Struct):
             new.pop()
         for step in new:
             self.now += step.role == "assistant"
+            if step.exchanges:
+                self.editing += (any(one.action.changes for one in step.exchanges) - self.editing) / 25
             recent = step.start >= new[-1].end - RECENT_MESSAGES
             for entry in step.entries:
                 self._hear(entry, recent)
@@ -73,7 +87,9 @@ class Desk(Struct):
         text = entry.message.text
         if not text or entry.mark == "snapshot" or entry.message.role == "system":
             return
-        if entry.asks and (len(text) > 40 or not self.request):
+        if entry.asks:
+            self.turn = self.now
+        if entry.asks and (len(text) > 40 or not self.request) and not opens_as_rules(text):
             self.request = Item(entry.ref, self.now, one_line(text, 200))
         if entry.asks or entry.message.role == "assistant":
             self.learn([claim for one in evidence.sentences(text) for claim in evidence.claims(one, entry.ref)])
@@ -82,21 +98,21 @@ class Desk(Struct):
             names.note(self.names, found, names.SAID, self.now, "", owns=False)
             self._mention(found)
 
-    def _mention(self, found: Sequence[str]) -> None:
-        for word in found[:_MENTIONS]:
+    def _mention(self, found: Iterable[str]) -> None:
+        for word in islice(found, _MENTIONS):
             _renew(self.mentions, word, self.now)
 
     def _watch(self, exchange: Exchange, recent: bool) -> None:
         action, call, result = exchange.action, exchange.call, exchange.result
         if not call or not result or action.kind == "strata":
             return
-        if action.plan and not result.part.failed:
-            self.plan = Item(call.entry.ref, self.now, "\n".join(action.plan))
+        if action.kind == "plan" and not exchange.failed:
+            self._revise_plan(exchange, call.entry.ref)
         self._track_run(exchange, result.entry.ref, result.part.failed)
         if not recent:
             return
-        body, source = exchange.output.body, action.label
-        failed = result.part.failed or bool(exchange.output.exit_code)
+        body, source = exchange.output.body, f"m{result.entry.ref}, {one_line(action.tool, 20)}"
+        failed = exchange.failed
         for change in () if failed and action.kind == "change" else action.changes:
             source, file = self._file(change.path)
             file.change(change, call.entry.ref, self.now)
@@ -110,20 +126,28 @@ class Desk(Struct):
                 file.show(first or read.first_line, lines, result.entry.ref, self.now)
         self._take_names(exchange, source, in_file=source in self.files)
 
+    def _revise_plan(self, exchange: Exchange, ref: int) -> None:
+        """A plan is written whole, or a task at a time. A new task's id is in the reply."""
+        task, items = exchange.action.task, list(exchange.action.plan)
+        if task:
+            items = [item for item in self.plan.text.split("\n") if _TASK.match(item)] if self.plan else []
+            if task.subject and not task.id:
+                number = _NUMBER.search(exchange.output.body[:200])
+                items.append(f"[{task.status or 'open'}] #{number[0] if number else len(items) + 1} {task.subject}")
+            for at, item in enumerate(items):
+                if (found := _TASK.match(item)) and found[2] == task.id:
+                    items[at] = f"[{task.status or found[1]}] #{task.id} {task.subject or item[found.end() :]}"
+        self.plan = Item(ref, self.now, "\n".join(items[-_TASKS:]), whole=not task) if items else None
+
     def _take_names(self, exchange: Exchange, source: str, in_file: bool) -> None:
         action, body = exchange.action, exchange.output.body[:_SCANNED]
         written = "\n".join(change.old + "\n" + change.new for change in action.changes)
-        used = names.find(written or action.command or action.label)
+        used = names.find(written or _KEY.sub("", exchange.call.part.text[:_SCANNED] if exchange.call else ""))
         names.note(self.names, used, names.USED, self.now, source, owns=bool(written))
         if not written:
             self._mention(used)
         shown = names.find(body)
-        weight = names.SHOWN * min(2.0, (60 / (len(shown) + 1)) ** 0.5)
-        names.note(self.names, shown, weight, self.now, source, owns=False)
-        if in_file and action.reads:
-            among = set(shown)
-            defined = [name for _, name in definitions("\n".join(file_lines(body)[1])) if name in among]
-            names.note(self.names, defined, names.DEFINED, self.now, source, owns=True)
+        names.note(self.names, shown, names.among(len(shown)), self.now, source, owns=in_file)
 
     def _track_run(self, exchange: Exchange, ref: int, flagged: bool) -> None:
         action, output = exchange.action, exchange.output
@@ -133,7 +157,7 @@ class Desk(Struct):
             del self.jobs[job]
         if output.running and output.running not in self.jobs:
             self.jobs[output.running] = Item(ref, self.now, action.label)
-        if action.kind != "shell" or action.reads or output.running:
+        if action.kind != "shell" or only_looks(action.command) or output.running:
             return
         command = _FILTERS.sub("", action.command.rpartition("&&")[2])
         key = one_line(command, 100)

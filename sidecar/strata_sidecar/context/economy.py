@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from strata_protocol.host import CacheKind
 
+_USUAL_CYCLE = 25
 _HORIZON = (15, 200)
 
 
@@ -30,6 +31,11 @@ class Outlook(Struct, frozen=True):
     """Tokens added by a request."""
     horizon: float
     """Requests still to come."""
+
+    def carrying_price(self, room: int) -> float:
+        """What a token kept at a landing costs each request, over its usual price: a read, and a share of a rewrite."""
+        between = max(1.0, min(0.4 * room / max(self.growth, 1), _USUAL_CYCLE))
+        return max(1.0, (self.tariff.read + self.tariff.write / between) / (0.1 + 1 / _USUAL_CYCLE))
 
     def miss(self, tokens: int, unchanged: int) -> float:
         """The one-time price of changing to a view of this size, beyond what its tokens would cost if cached."""

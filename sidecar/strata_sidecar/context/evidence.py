@@ -17,7 +17,8 @@ STRONG = 3.0
 _LONGEST = 400
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SENTENCE_END = re.compile(
-    rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{_CJK}])|(?<=[。！？；])|(?<=\d\.) +(?=[A-Z][a-z]* [a-z])"
+    rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{_CJK}])|(?<=[。！？；])"
+    r"|(?<=\d\.) +(?=[A-Z][a-z]* [a-z])"
 )
 _CONSTRAINT = re.compile(
     r"\b(?:must|never|always|do not|don't|cannot|can't|shall|should|only|requires?|required|needs? to|ha(?:s|ve) to"
@@ -33,7 +34,8 @@ _DECISION = re.compile(
 _VALUE = re.compile(r"\d|`|\w[_/@]\w|[a-z][A-Z]|[A-Z]{3}|\w\.[a-z]{2}|[\"“「]|[a-z,] [A-Z][a-z]")
 _LABELLED = re.compile(
     rf"(?P<key>[\w.{_CJK}-][\w .{_CJK}-]{{0,48}}?)[`*\"']* ?"
-    r"(?:[:：=]| (?:is now|is set to|has (?:been )?(?:changed|moved) to|(?:was )?changed to|is|to) |现在是|改为|改成|设为|是|为)"
+    r"(?:[:：=]| (?:is now|is set to|has (?:been )?(?:changed|moved) to|(?:was )?changed to|is|to) "
+    r"|现在是|改为|改成|设为|是|为)"
     r" ?(?:now )?[`*\"']*(?P<value>[\w/~$#][^\s,;，。；`\"'*]{0,80})"
 )
 _FILLER = re.compile(

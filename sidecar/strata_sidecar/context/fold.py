@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from strata_protocol.host import RefRange
 from strata_sidecar.context.history import Run
 
 TOP_TIER = 3
@@ -35,6 +36,10 @@ class Fold(Struct, frozen=True):
     @property
     def name(self) -> str:
         return f"f{self.id}"
+
+    @property
+    def span(self) -> RefRange:
+        return RefRange(f"m{self.first_ref}", f"m{self.last_ref}")
 
     @property
     def size(self) -> int:

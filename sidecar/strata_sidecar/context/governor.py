@@ -56,6 +56,11 @@ class Ledger(Struct):
         self.ratio = _within(min(self.moved[1] / self.moved[0], reported / max(counted, 1)), *_RATIOS)
         self.overhead = max(reported - self.ratio * counted, 0.0)
 
+    def shift(self, tokens: int) -> None:
+        """The host's overhead has changed by this much."""
+        self.overhead = max(self.overhead + self.ratio * tokens, 0.0)
+        self.last = self.last and (self.last[0], self.last[1] + round(self.ratio * tokens))
+
     def refuse(self, counted: int, declared: int) -> None:
         """The provider's limit lies below this view. One odd refusal must not cripple the session, hence the floor."""
         self.window = min(self.window, max(int(0.9 * self.total(counted)), declared // 2))

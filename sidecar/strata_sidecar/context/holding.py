@@ -13,8 +13,10 @@ from strata_sidecar.context.text import rough_tokens, short_hash
 _RULE_FILES = r"(?:AGENTS?|CLAUDE|GEMINI|SKILL|copilot-instructions)(?:\.\w+)?\.md|\.(?:cursor|windsurf|cline)rules"
 _RULE_PATH = re.compile(rf"(?:^|/)(?:{_RULE_FILES}|[^/]+\.mdc|rules/[^/]+\.md)$")
 _RULE_OPENING = re.compile(
-    rf"(?:#+ |Contents of [^\n]{{0,200}}?)(?:{_RULE_FILES})|<(?:user_instructions|skill)\b|Base directory for this skill"
+    rf"(?:#+ |Contents of [^\n]{{0,200}}?)(?:{_RULE_FILES})"
+    r"|<(?:user_instructions|skill)\b|Base directory for this skill"
 )
+_ASIDES = 3
 _LATER_SYSTEM_TOKENS = 4_000
 
 
@@ -36,6 +38,8 @@ class Rule(Struct, frozen=True):
 class Holds(Struct, frozen=True):
     fresh: list[Step]
     ask: Step | None
+    answer: Step | None
+    """What the model said just before the newest request, which often refers to it."""
     fixed: list[Step]
     """The system prompt, and the newest snapshot under each key."""
     pins: list[Step]
@@ -53,9 +57,13 @@ def find(steps: Sequence[Step]) -> Holds:
     entries = [(step, entry) for step in steps for entry in step.entries]
     snapshots = [(step, entry) for step, entry in entries if entry.mark == "snapshot"]
     newest = {entry.key: (step, entry) for step, entry in snapshots}
+    ask = next((step for step, entry in reversed(entries) if entry.asks), None)
+    before = steps[: steps.index(ask)][-_ASIDES:] if ask else []
+    said = next((step for step in reversed(before) if step.role == "assistant"), None)
     return Holds(
         fresh=stepping.fresh(reversed(steps)),
-        ask=next((step for step, entry in reversed(entries) if entry.asks), None),
+        ask=ask,
+        answer=said if said and not said.exchanges else None,
         fixed=[*_system(steps), *(step for step, _ in newest.values())],
         pins=list(dict.fromkeys(step for step, entry in entries if entry.mark == "pinned")),
         rules=list({rule.name: rule for rule in _rules(steps)}.values()),
@@ -71,6 +79,12 @@ def affordable(rules: Sequence[Rule], budget: int) -> list[Rule]:
             budget -= rule.tokens
             chosen.append(rule)
     return chosen
+
+
+def opens_as_rules(text: str) -> str:
+    """The words by which a message in the user's role shows itself to be a rules file or a skill."""
+    found = _RULE_OPENING.search(text, 0, 300)
+    return found[0] if found else ""
 
 
 def _system(steps: Sequence[Step]) -> Iterator[Step]:
@@ -91,7 +105,7 @@ def _rules(steps: Sequence[Step]) -> Iterator[Rule]:
         for exchange in step.exchanges:
             result, action = exchange.result, exchange.action
             path = next((tail(read.path) for read in action.reads if _RULE_PATH.search(tail(read.path))), "")
-            if result and not result.part.failed and not exchange.output.exit_code:
+            if result and not exchange.failed:
                 if path:
                     line = action.reads[0].first_line
                     name = path if line == 1 else f"{path} from line {line}"
@@ -99,6 +113,6 @@ def _rules(steps: Sequence[Step]) -> Iterator[Rule]:
                 elif action.kind == "skill" and len(result.part.text) > 200:
                     yield Rule(action.label, step, result.entry, result.index, skill=True)
         entry = step.entries[0]
-        if step.role == "user" and (opening := _RULE_OPENING.search(text := entry.message.text, 0, 300)):
-            skill = "skill" in opening[0].lower()
+        if step.role == "user" and (opening := opens_as_rules(text := entry.message.text)):
+            skill = "skill" in opening.lower()
             yield Rule(f"{'skill' if skill else 'rules'} {short_hash(text[:300])}", step, entry, None, skill)

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from strata_sidecar.context import desk_text, holding, paging
+from strata_sidecar.context import holding, paging
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.budget import Budget
 from strata_sidecar.context.carding import Carder, rewritten
 from strata_sidecar.context.desk import Desk
-from strata_sidecar.context.desk_text import DeskBudget, Visible
+from strata_sidecar.context.furnishing import furnish
 from strata_sidecar.context.history import History
 from strata_sidecar.context.layout import Layout, Pending, Piece, Rewrite, Text, pieces, shared_start, size
 from strata_sidecar.context.model import Meter
@@ -18,7 +18,6 @@ from strata_sidecar.context.notes import Notes
 from strata_sidecar.context.shelving import Made, Shelver, Source
 from strata_sidecar.context.steps import Entry, Step
 
-_DESK_SHARE = 0.4
 _UNANSWERED = 50
 
 
@@ -52,8 +51,9 @@ class Landing(Struct, frozen=True):
 
 
 class Builder:
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, *, renew: bool = False) -> None:
+        """With `renew`, the desk that the view shows has been overtaken by a change of history."""
+        self.scene, self.renew = scene, renew
         self.steps = stepping.split(scene.entries)
         self.holds = holding.find(self.steps)
 
@@ -81,17 +81,18 @@ class Builder:
     def held(self, budget: Budget, pins: Sequence[Step] | None = None) -> set[Step]:
         rules = holding.affordable(self.holds.rules, budget.rules)
         pinned = self.holds.pins if pins is None else pins
-        return {*self.holds.essential, *self.holds.fixed, *pinned, *(rule.step for rule in rules)}
+        answers = [step for step in [self.holds.answer] if step and step.tokens <= budget.answer]
+        return {*self.holds.essential, *self.holds.fixed, *pinned, *answers, *(rule.step for rule in rules)}
 
-    def light(self, *, asked: bool, new_desk: bool, snapshots_from: int) -> Landing:
+    def light(self, *, asked: bool, snapshots_from: int) -> Landing:
         """Lands what was asked for and mends what the host has changed, and no more."""
         scene, budget = self.scene, self.scene.budgets[0]
         stale = {entry for entry in self.holds.superseded if entry.position >= snapshots_from}
         already = set(scene.layout.held)
         held = self.held(budget)
         held |= {step for step in self.steps if step.entries[0].ref in already and step.entries[0] not in stale}
-        layout = structs.replace(scene.layout, rewrites=self._standing_rewrites(self.holds.pins))
-        if not (asked or new_desk):
+        layout = structs.replace(scene.layout, rewrites=self.standing_rewrites(self.holds.pins))
+        if not (asked or self.renew):
             return self._finish(layout, held, [], scene.next_fold, None, snapshots_from)
         shelver = self._shelver(budget, self.held(budget))
         shelver.refresh()
@@ -108,7 +109,7 @@ class Builder:
             (rule.entry.ref, rule.index) for rule in holding.affordable(holds.rules, budget.rules)
         }
         spared |= {(entry.ref, None) for step in pins for entry in step.entries if entry.mark == "pinned"}
-        layout = structs.replace(scene.layout, rewrites=self._standing_rewrites(pins) | pages)
+        layout = structs.replace(scene.layout, rewrites=self.standing_rewrites(pins) | pages)
         gone = self.open_loop or (holds.fresh if fold_fresh else [])
         held -= {step for step in gone if step.role == "assistant" and not step.waiting}
         shelver = self._shelver(budget, held)
@@ -134,13 +135,16 @@ class Builder:
                 shelver.add(start, start + pending.size, pending)
         return shelver
 
-    def _standing_rewrites(self, pins: Sequence[Step]) -> dict[int, Rewrite]:
-        """A card gives way when its message is pinned, or is the newest again after a rewind."""
+    def standing_rewrites(self, pins: Sequence[Step]) -> dict[int, Rewrite]:
+        """A card gives way when its message is pinned, or is the newest again; and a page, when the whole fits."""
         rewrites = dict(self.scene.layout.rewrites)
+        newest = [entry for step in self.holds.essential for entry in step.entries]
+        whole_fits = sum(entry.tokens for entry in newest) <= self.scene.budgets[0].room
         wanted = [entry for step in self.holds.fresh for entry in step.entries]
+        wanted += [entry for entry in newest if entry.asks]
         wanted += [entry for step in pins for entry in step.entries if entry.mark == "pinned"]
         for entry in () if self.scene.durable else wanted:
-            if (rewrite := rewrites.get(entry.ref)) and rewrite.texts and not rewrite.paged:
+            if (rewrite := rewrites.get(entry.ref)) and rewrite.texts and (whole_fits or not rewrite.paged):
                 del rewrites[entry.ref]
                 if rewrite.stripped:
                     rewrites[entry.ref] = rewritten(entry, None, {}, self.scene.meter, strip=True)
@@ -179,37 +183,17 @@ class Builder:
             unanswered=[*layout.unanswered, *(call for step in hidden for call in step.waiting)][-_UNANSWERED:],
         )
         if budget:
-            layout = self._with_desk(layout, entries, budget, [step for step in self.holds.fresh if step in gone])
-        return Landing(layout, entries, pieces(layout, entries), made, next_fold)
-
-    def _with_desk(self, layout: Layout, entries: list[Entry], budget: Budget, folded_fresh: list[Step]) -> Layout:
-        carded = [
-            entry
-            for entry in entries
-            if (rewrite := layout.rewrites.get(entry.ref)) and rewrite.texts and not rewrite.paged
-        ]
-        if not layout.shelves and (self.scene.durable or not carded):
-            return structs.replace(layout, desk=None)
-        removed = sum(shelf.fold.original_tokens - shelf.shown.tokens for shelf in layout.shelves)
-        removed += sum(entry.tokens - layout.size(entry) for entry in carded)
-        full = budget.desk
-        share = min(1.0, max(_DESK_SHARE * removed, 0) / (full.ledger + full.files + 1))
-        room = DeskBudget(full.rules, int(share * full.ledger), int(share * full.files))
-        shown = [_shown_text(entry, layout) for entry in entries] + [shelf.shown.text for shelf in layout.shelves]
-        visible = Visible({entry.ref for entry in entries} - {entry.ref for entry in carded}, "\n".join(shown))
-        unloaded = [
-            f"{rule.name} (m{rule.entry.ref})" for rule in self.holds.rules if rule.entry.ref not in visible.refs
-        ]
-        text = desk_text.render(
-            self.source.desk, room, visible, self.scene.history.ref(len(self.scene.history) - 1), unloaded
-        )
-        text = "\n".join(
-            filter(
-                None, [text, paging.quote_results(folded_fresh, budget.recent + budget.ruled // 2, self.scene.meter)]
+            layout = furnish(
+                self.source,
+                layout,
+                entries,
+                budget,
+                self.holds.rules,
+                self.holds.fresh,
+                durable=scene.durable,
+                renew=self.renew,
             )
-        )
-        before = 0 if layout.shelves else next(step.start for step in self.steps if carded[0] in step.entries)
-        return structs.replace(layout, desk=self._text(text) if text else None, desk_before=before)
+        return Landing(layout, entries, pieces(layout, entries), made, next_fold)
 
     def strip(self, landing: Landing, old_view: Sequence[Piece]) -> Landing:
         """Signed reasoning binds all that came before it, so what follows the first change can no longer be sent."""
@@ -233,10 +217,3 @@ class Builder:
 
 def _thinks(entry: Entry) -> bool:
     return any(part.kind == "reasoning" and part.signed for part in entry.message.parts)
-
-
-def _shown_text(entry: Entry, layout: Layout) -> str:
-    texts = rewrite.texts if (rewrite := layout.rewrites.get(entry.ref)) else {}
-    return "\n".join(
-        texts.get(index, part.text) for index, part in enumerate(entry.message.parts) if part.kind != "reasoning"
-    )

@@ -39,6 +39,8 @@ class Shelf(Struct, frozen=True):
     """The budgets and held refs that `shown` was rendered for."""
     claims: list[Claim] = []
     """The labelled values that it shows as current."""
+    index: Text | None = None
+    """Names that have left the view."""
 
     @property
     def end(self) -> int:
@@ -153,6 +155,8 @@ def _shelf_pieces(shelf: Shelf, entries: Sequence[Entry]) -> Iterator[Piece]:
         else:
             stub = f"[Strata: the messages here are part of fold {fold.name}.]"
             yield Piece("fold", *part, f"{fold.name}-{number}", _STUB_TOKENS, stub, tier=fold.tier)
+    if shelf.index and parts:
+        yield Piece("state", parts[-1][1], parts[-1][1], f"names-{fold.name}", shelf.index.tokens, shelf.index.text)
 
 
 def size(view: Sequence[Piece]) -> int:

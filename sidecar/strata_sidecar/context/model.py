@@ -5,6 +5,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from strata_sidecar.context.text import well_formed
+
 Role = Literal["system", "user", "assistant", "tool"]
 PartKind = Literal["text", "call", "result", "reasoning", "image", "other"]
 ImageFamily = Literal["claude", "claude-large", "openai-tiles", "openai-patches", "gemini-tiles", "gemini-flat"]
@@ -42,6 +44,12 @@ class Message(Struct, frozen=True):
     def text(self) -> str:
         """What its author wrote, apart from calls, results and reasoning."""
         return "\n".join(part.text for part in self.parts if part.kind == "text")
+
+    @property
+    def opening(self) -> str:
+        """Its first words, by which a reader can know it."""
+        parts = (part for part in self.parts if part.kind in ("text", "call", "result") and part.text.strip())
+        return well_formed(next((f"{part.name} {part.text[:400]}" for part in parts), self.role))
 
 
 class Meter(Protocol):

@@ -1,61 +1,88 @@
-"""The identifiers and paths that a conversation has shown, and how likely each is to be needed again."""
+"""The identifiers and file names that a conversation has shown, and how likely each is to be needed again."""
 
 import re
-from collections.abc import Iterable
+import string
+from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import Struct
 
-USED, SAID, DEFINED, SHOWN = 4.0, 2.0, 1.0, 0.5
-"""What a sighting weighs: in a call's arguments, in prose, at its definition, or elsewhere in output."""
+USED, SAID = 2.0, 1.5
+"""What a sighting weighs in a call's arguments, and in prose."""
 
-_WORD = re.compile(r"[\w./@~-]{6,}", re.ASCII)
-_FILE = re.compile(r"[\w./@~-]{0,200}\w\w\.[a-z]{1,4}")
-_PART = re.compile(r"\w{6,60}", re.ASCII)
-_CODE_LIKE = re.compile(r"[a-z][A-Z]|[a-zA-Z\d]_\w|_[a-z]|[a-zA-Z]\d|\d[a-zA-Z]|^\d{6,12}$")
+_ESCAPE = re.compile(rb"\\[nrt]")
+_LETTERS = (string.ascii_letters + string.digits + "_").encode()
+_WORDS, _FILES, _PATHS = (
+    bytes(byte if byte in _LETTERS + more else 32 for byte in range(256)) for more in (b"", b".-", b".-/@~")
+)
+_PART = re.compile(r"\w{6,}", re.ASCII)
+_FILE = re.compile(r"[\w.-]{1,80}\w\w\.[a-z]{1,4}")
+_CODE_LIKE = re.compile(r"[a-z][A-Z]|_[^_]|[^_]_|\d")
+_NUMERIC = re.compile(r"\d\D*\d")
+_LONGEST = 80
 _MOST = 3_000
-_HALF_LIFE = 12
 
 
 class Name(Struct, array_like=True):
     weight: float
     seen: int
     source: str
-    """The file that holds it, or what printed it."""
+    """For a file, its folder with the closing slash. Otherwise the file that holds it, or what printed it."""
+    rate: float
+    """What a sighting is worth for each token that the name takes."""
 
     def score(self, now: int) -> float:
-        return float(self.weight**0.8 / (1 + (now - self.seen) / _HALF_LIFE))
+        return float(self.rate * self.weight**0.6 / (4 + now - self.seen))
 
 
-def find(text: str) -> list[str]:
-    """Words that no one could guess back: file names, and identifiers that are more than one plain word."""
-    found: dict[str, None] = {}
-    for word in dict.fromkeys(_WORD.findall(text)):
-        if word.isalpha() and word[1:].islower():
-            continue
-        word = word.rstrip(".-")
-        if "." in word and is_file(word):
-            found[word] = None
-        else:
-            for part in _PART.findall(word):
-                if _CODE_LIKE.search(part):
-                    found[part] = None
-    return list(found)
+def find(text: str) -> dict[str, str]:
+    """Words that no one could guess back: identifiers that are more than a plain word, and files with their folder."""
+    found: dict[str, str] = {}
+    for word in dict.fromkeys(_split(text, _PATHS)):
+        if len(word) > 4 and not (word.isalpha() and word[1:].islower()):
+            found.update(_names_in(word) if len(word) < 4 * _LONGEST else ())
+    return found
 
 
-def is_file(word: str) -> bool:
-    return _FILE.fullmatch(word) is not None
+def words(text: str) -> set[str]:
+    """Every name that `find` could give for this text, among other words."""
+    return {*_split(text, _WORDS), *_split(text.replace(". ", " "), _FILES)}
 
 
-def note(names: dict[str, Name], found: Iterable[str], weight: float, now: int, source: str, *, owns: bool) -> None:
+def _split(text: str, letters: bytes) -> list[str]:
+    return _ESCAPE.sub(b" ", text.encode(errors="replace")).translate(letters).decode().split()
+
+
+@lru_cache(maxsize=20_000)
+def _names_in(word: str) -> tuple[tuple[str, str], ...]:
+    folder, slash, last = word.rstrip(".-").rpartition("/")
+    file = ((last, folder + slash),) if "." in last and _FILE.fullmatch(last) else ()
+    parts = _PART.findall(folder if file else word)
+    return file + tuple((part, "") for part in parts if len(part) <= _LONGEST and _CODE_LIKE.search(part))
+
+
+def note(names: dict[str, Name], found: Mapping[str, str], weight: float, now: int, source: str, *, owns: bool) -> None:
     """`owns` makes this the source of names that already have one."""
-    for word in found:
+    for word, folder in found.items():
         if name := names.get(word):
             name.weight += weight
-            name.seen = now if weight >= DEFINED else (name.seen + now) // 2
-            if owns:
+            name.seen = now
+            if folder and not name.source.endswith(folder):
+                name.source = folder
+            elif (owns or not name.source) and not name.source.endswith("/"):
                 name.source = source
         else:
-            names[word] = Name(weight, now, source)
+            rate = (0.4 if _NUMERIC.search(word) else 1.3 if folder else 1) / tokens(word)
+            names[word] = Name(weight, now, folder or source, round(rate, 3))
+
+
+def among(count: int) -> float:
+    """What a sighting weighs in an output that holds this many names."""
+    return float(min(1.0, (30 / (count + 1)) ** 0.35))
+
+
+def tokens(word: str) -> float:
+    return 1.5 + len(word) / 5
 
 
 def ranked(names: dict[str, Name], now: int) -> dict[str, Name]:

@@ -1,4 +1,4 @@
-"""What is kept from a fold's originals, so that any tier can be rendered from exact lines without reading them again."""
+"""What is kept from a fold's originals, so that any tier can show exact lines without reading them again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,6 +8,7 @@ from msgspec import Struct
 from strata_sidecar.context import evidence
 from strata_sidecar.context.evidence import STRONG, Author, Line
 from strata_sidecar.context.output import error_lines, verdict
+from strata_sidecar.context.shell import only_looks
 from strata_sidecar.context.steps import Entry, Exchange, Step
 from strata_sidecar.context.text import clip, one_line, rough_tokens
 
@@ -66,7 +67,7 @@ def lost_refs(words: list[Line], kept: list[Line]) -> list[int]:
 
 
 def user_words(ref: int, text: str) -> list[Line]:
-    """A message of ordinary length stays whole. Of a long one, its opening, its close and its telling sentences stay."""
+    """A message of ordinary length stays whole. Of a long one, its two ends and its telling sentences stay."""
     if rough_tokens(text) <= _WHOLE_TOKENS:
         return [evidence.with_claims(Line(ref, "user", text, STRONG, whole=True))]
     lines = evidence.prose(text, ref, "user")
@@ -81,9 +82,9 @@ def _note_text(notes: Notes, entry: Entry, text: str, answer: bool) -> None:
         notes.words += user_words(entry.ref, text)
         return
     author: Author = "assistant" if entry.message.role == "assistant" else "host"
-    sentences = list(evidence.sentences(text))
-    if author == "assistant":
-        opening = Line(entry.ref, author, clip(" ".join(sentences[:3]), 260), 2.0)
+    sentences = list(evidence.sentences(_prose(text) if author == "assistant" else text))
+    if author == "assistant" and sentences:
+        opening = Line(entry.ref, author, _opening(sentences), 1.5 + min(len(text) / 2_000, 1.0))
         if answer:
             notes.done.append(evidence.with_claims(opening))
             sentences = [sentence for sentence in sentences if sentence not in opening.text]
@@ -97,20 +98,40 @@ def _note_text(notes: Notes, entry: Entry, text: str, answer: bool) -> None:
     ]
 
 
+def _prose(text: str) -> str:
+    """An answer without its code blocks, tables and headings, whose lines mean little alone."""
+    lines = (line for piece in text.split("```")[::2] for line in piece.split("\n"))
+    return "\n".join(line for line in lines if not line.lstrip().startswith(("|", "#")))
+
+
+def _opening(sentences: list[str]) -> str:
+    """The first few statements, without those that only lead in to a list."""
+    stated = [one for one in sentences[:8] if not one.rstrip("*").endswith((":", "："))] or sentences
+    return clip(" ".join(stated[:3]), 280)
+
+
 def _note_exchange(notes: Notes, exchange: Exchange) -> None:
     action, result = exchange.action, exchange.result
     if not result or action.kind in ("strata", "plan"):
         return
     ref, body = result.entry.ref, exchange.output.body
-    outcome = verdict(exchange.output, result.part.failed) if action.kind == "shell" else "unknown"
-    if result.part.failed or outcome == "failed":
+    ran = action.kind == "shell" and not only_looks(action.command)
+    outcome = verdict(exchange.output, result.part.failed) if ran else "unknown"
+    if exchange.failed or outcome == "failed":
         notes.evidence += [Line(ref, "tool", one_line(line, 240), 1.3) for line in error_lines(body, 2)]
-        notes.done.append(Line(ref, "tool", f"failed: {action.label}", 0.9))
+        notes.done.append(Line(ref, "tool", f"failed: {action.label}", 0.7))
     else:
         notes.changed += [change.path for change in action.changes]
         notes.read += [read.path for read in action.reads]
-        if action.kind in ("shell", "other") and not action.reads:
-            notes.done.append(Line(ref, "tool", f"ran: {action.label}", 0.8 if outcome == "passed" else 0.5))
+        if ran or action.kind == "other":
+            notes.done.append(
+                Line(
+                    ref,
+                    "tool",
+                    f"{'passed' if outcome == 'passed' else 'ran'}: {action.label}",
+                    0.8 if outcome == "passed" else 0.6 if ran else 0.3,
+                )
+            )
     notes.evidence += islice(_output_lines(ref, body, exchange), 4)
 
 

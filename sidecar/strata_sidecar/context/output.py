@@ -38,7 +38,7 @@ _REMINDER = "system-reminder"
 _FOOTERS = tuple(
     re.compile(pattern)
     for pattern in (
-        rf"[\[(]?(?:(?:The )?[Cc]ommand (?:exited|finished|completed) with (?:exit )?code|[Ee]xit [Cc]ode:) {_CODE}"
+        rf"[\[(]?(?:(?:The )?[Cc]ommand (?:exited|finished|completed) with (?:exit )?code|[Ee]xit [Cc]ode:?) {_CODE}"
         r"\.?[\])]?",
         rf"\[still running after \w+; moved to background job {_JOB}\]",
         r"\[status: (?P<running>running)\]",
@@ -51,6 +51,12 @@ _FOOTERS = tuple(
 _STARTED = re.compile(
     r"(?:Command (?:running in|.{0,80}(?:moved to the|manually)) background.{0,20}? \(?ID:|[Ss]tarted background \w+)"
     rf" {_JOB}"
+)
+_REFUSAL = re.compile(
+    r"(?<![\w/.-])(?:error|failed|invalid|rejected|denied|aborted|ENOENT|not found|no such file|no match|no changes"
+    r"|(?:can|could|did|does|has|must)(?: ?not|n't)|must be unique|must read|found \d+ (?:matches|occurrences)"
+    r"|modified since)(?![\w/-]|\.\w)",
+    re.I,
 )
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode")
 _GUTTER = re.compile(r"( {0,8})(\d{1,9})(→|\t|: |:$| \|(?: |$)|\||$)")
@@ -156,6 +162,11 @@ def file_lines(body: str) -> tuple[int | None, list[str]]:
 def error_lines(body: str, limit: int) -> list[str]:
     """The distinct lines that report errors or failures, most telling first."""
     return [line for _, line in diagnostics.errors(diagnostics.plain(body))[:limit]]
+
+
+def refused(body: str) -> bool:
+    """Whether the short reply to an edit or a read says that it did not happen. Not every format has an error flag."""
+    return _REFUSAL.search(body.lstrip()[:200].partition("\n")[0]) is not None
 
 
 def verdict(output: Output, failed: bool) -> Verdict:

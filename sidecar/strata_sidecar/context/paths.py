@@ -17,6 +17,12 @@ def tail(path: str) -> str:
     return "/".join(normal(path).split("/")[-2:])
 
 
+def shortened(path: str) -> str:
+    """A long one loses its start."""
+    parts = path.split("/")
+    return path if len(parts) <= 5 else "…/" + "/".join(parts[-4:])
+
+
 def resolve(path: str, known: Collection[str]) -> str:
     """The known path that names the same file, one being relative and the other not; otherwise the path itself."""
     path = normal(path)

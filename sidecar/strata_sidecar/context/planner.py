@@ -1,7 +1,6 @@
 """Decides whether to land, and how deeply. All changes to a view go through here, so they break the cache once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from msgspec import Struct
 
@@ -11,12 +10,14 @@ from strata_sidecar.context.landing import Builder, Landing, Scene
 from strata_sidecar.context.layout import Piece, Rewrite, pieces, shared_start, size
 from strata_sidecar.context.steps import Step
 
-_SMALLEST_GAIN = 0.03
-_TARGET = 0.85
-_LOSS = 0.5
+_LARGE_GAIN = 0.45
+_TARGET = 0.92
+_LOSS = 5_000
+"""The price, in tokens, of the detail that a landing takes out of the view."""
+_AGEING = 0.94
+"""What a landing would keep shrinks about this much with each step, as the working set cools."""
 _TURN_END_DISCOUNT = 0.5
 _SNAPSHOT_HORIZON = 12
-_YOUNG_STEPS = 3
 
 
 class Moment(Struct, frozen=True):
@@ -45,17 +46,14 @@ def plan(scene: Scene, moment: Moment) -> Decision:
     fresh = sum(
         scene.layout.size(e) for step in stepping.fresh(stepping.backwards(scene.entries)) for e in step.entries
     )
-    slack = outlook.tokens - fresh - moment.settled
-    forced = outlook.tokens > moment.limit or (
-        outlook.tokens >= moment.critical and slack > _SMALLEST_GAIN * moment.limit
-    )
-    hopeful = not moment.quiet and _hopeful(scene, moment)
+    forced = outlook.tokens > moment.limit or _pressed(moment, fresh)
+    hopeful = not moment.quiet and _hopeful(scene, moment, fresh)
     asked = any(pending.due for pending in scene.pending)
     disturbed = moment.seen is not None
     if not (forced or hopeful or asked or disturbed or moment.has_snapshots):
-        return Decision(None, moment.settled)
+        return Decision(None, moment.settled if outlook.tokens >= moment.critical else int(moment.settled * _AGEING))
 
-    builder = Builder(scene)
+    builder = Builder(scene, renew=moment.desk_outdated)
     old = moment.seen or pieces(scene.layout, scene.entries)
     if builder.open_loop and not forced and not disturbed:
         return Decision(None, moment.settled)
@@ -73,8 +71,10 @@ def plan(scene: Scene, moment: Moment) -> Decision:
     return Decision(light, min(settled, light.tokens) if light else settled)
 
 
-def _loss(scene: Scene) -> float:
-    return _LOSS * scene.budgets[0].recent
+def _pressed(moment: Moment, fresh: int) -> bool:
+    """Past the critical size, cost is no object. But a landing that would stay past it must free a good deal."""
+    tokens, after = moment.outlook.tokens, moment.settled + fresh
+    return tokens >= moment.critical and (after < moment.critical or tokens - after > _LARGE_GAIN * moment.limit)
 
 
 def _eager(moment: Moment) -> Outlook:
@@ -85,17 +85,16 @@ def _eager(moment: Moment) -> Outlook:
     )
 
 
-def _hopeful(scene: Scene, moment: Moment) -> bool:
+def _hopeful(scene: Scene, moment: Moment, fresh: int) -> bool:
     """A cheap guess at whether a landing would pay, to save building one at every step."""
-    young = sum(step.tokens for step in islice(stepping.backwards(scene.entries), _YOUNG_STEPS))
-    after = max(moment.settled, scene.budgets[0].recent) + young
+    after = max(moment.settled, scene.budgets[0].names) + fresh
     unchanged = sum(shelf.shown.tokens for shelf in scene.layout.shelves)
-    return _eager(moment).ripe(after, unchanged, _loss(scene))
+    return _eager(moment).ripe(after, unchanged, _LOSS)
 
 
 def _pays(deep: Landing, moment: Moment, old: Sequence[Piece]) -> bool:
     unchanged = size(old[: shared_start(old, deep.view)])
-    return moment.outlook.payback(deep.tokens, unchanged) <= moment.outlook.horizon
+    return _eager(moment).ripe(deep.tokens, unchanged, _LOSS)
 
 
 def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) -> Landing | None:
@@ -103,14 +102,13 @@ def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) 
     scene, outlook, end = builder.scene, moment.outlook, len(builder.scene.history)
     stale = [entry for entry in builder.holds.superseded if entry.ref not in scene.layout.notices]
     if asked or moment.seen is not None:
-        options = {"asked": asked, "new_desk": moment.desk_outdated}
-        landing = builder.light(snapshots_from=end, **options)
+        landing = builder.light(snapshots_from=end, asked=asked)
         same = shared_start(old, landing.view)
         if stale and (same < len(old) or not outlook.cached):
-            landing = builder.light(snapshots_from=old[same].start if outlook.cached else 0, **options)
+            landing = builder.light(snapshots_from=old[same].start if outlook.cached else 0, asked=asked)
         return builder.strip(landing, old)
     if stale and not moment.quiet:
-        landing = builder.strip(builder.light(asked=False, new_desk=False, snapshots_from=0), old)
+        landing = builder.strip(builder.light(asked=False, snapshots_from=0), old)
         if outlook.payback(landing.tokens, size(old[: shared_start(old, landing.view)])) <= _SNAPSHOT_HORIZON:
             return landing
     return None
@@ -138,7 +136,14 @@ def _shown(landing: Landing, steps: set[Step]) -> int:
 def _attempts(builder: Builder, moment: Moment) -> Iterator[Landing]:
     scene, holds = builder.scene, builder.holds
     fixed = sum(step.tokens for step in set(holds.fixed) - set(holds.essential))
-    essential = sum(scene.layout.size(entry) for step in holds.essential for entry in step.entries)
+    rewrites = builder.standing_rewrites(holds.pins)
+    essential = sum(rewrites.get(entry.ref, entry).tokens for step in holds.fresh for entry in step.entries)
+    if holds.ask and holds.ask not in holds.fresh:  # results that share its step can be cards
+        asked = [entry for entry in holds.ask.entries if entry.asks]
+        essential += sum(
+            scene.meter.text(entry.message.text) if holds.ask.exchanges else rewrites.get(entry.ref, entry).tokens
+            for entry in asked
+        )
     room = max(moment.limit - fixed, 0)
     pages: dict[int, Rewrite] = {} if essential <= room else builder.pages(min(room, moment.critical) // 2)
     for budget in scene.budgets:

@@ -48,10 +48,8 @@ def reminder(ranges: Sequence[Foldable], share: float, text: str | None) -> str:
 def _describe(entries: list[Entry], layout: Layout) -> Foldable:
     first, last = entries[0], entries[-1]
     return Foldable(
-        RefRange(f"m{first.ref}", f"m{last.ref}"), sum(map(layout.size, entries)), _words(first), _words(last)
+        RefRange(f"m{first.ref}", f"m{last.ref}"),
+        sum(map(layout.size, entries)),
+        one_line(first.message.opening, 48),
+        one_line(last.message.opening, 48),
     )
-
-
-def _words(entry: Entry) -> str:
-    parts = (part for part in entry.message.parts if part.kind in ("text", "call", "result") and part.text.strip())
-    return well_formed(one_line(next((f"{part.name} {part.text[:200]}" for part in parts), entry.message.role), 48))

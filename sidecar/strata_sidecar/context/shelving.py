@@ -167,7 +167,7 @@ class Shelver:
         return sorted(entry.ref for step in self._held if start <= step.start < end for entry in step.entries)
 
     def _made_for(self, start: int, end: int) -> tuple[int, ...]:
-        return (self._budget.recent, self._budget.ruled, *self._held_refs(start, end))
+        return (self._budget.room, self._budget.rung, *self._held_refs(start, end))
 
     def _shelf(self, fold: Fold, start: int, taken: Notes) -> tuple[Shelf, Rendered]:
         made_for = self._made_for(start, start + fold.size)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from strata_protocol.host import MarkKind, Native
 from strata_sidecar.context.actions import UNKNOWN, Action, recognise
 from strata_sidecar.context.model import Message, Part
-from strata_sidecar.context.output import Output, unwrap
+from strata_sidecar.context.output import Output, refused, unwrap
 
 _UNSEEN_STEPS = 4
 
@@ -58,9 +58,16 @@ class Exchange:
     def output(self) -> Output:
         return unwrap(self.result.part.text if self.result else "")
 
+    @cached_property
+    def failed(self) -> bool:
+        if not self.result or self.result.part.failed or self.output.exit_code:
+            return True
+        body, kind = self.output.body, self.action.kind
+        return (kind == "change" or (kind == "read" and body.count("\n") < 2)) and refused(body)
+
 
 class Step(Struct, eq=False):
-    """What stands or goes together: a model's reasoning, text and calls with all their results, or one other message."""
+    """What stands or goes together: a reply of the model's with all its results, or one other message."""
 
     entries: list[Entry]
     exchanges: list[Exchange]

@@ -37,6 +37,7 @@ class File(Struct):
     changed: int | None = None
     edited: int | None = None
     """When it was last changed."""
+    edits: int = 0
     numbered: bool = True
     """False once a change in an unknown place may have moved its lines."""
     blocks: list[Block] = []
@@ -56,6 +57,7 @@ class File(Struct):
 
     def change(self, change: Change, ref: int, now: int) -> None:
         self.changed, self.edited, self.touched = ref, now, now
+        self.edits += 1
         if change.kind == "replace":
             self._replace(change, now)
         else:

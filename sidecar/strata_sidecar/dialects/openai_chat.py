@@ -20,7 +20,7 @@ class OpenAIChat(BlockDialect):
     def slots(self, native: Native) -> list[Slot]:
         role = native.get("role")
         if role == "tool":
-            return [self.result(native, "content", native.get("tool_call_id"))]
+            return [self.result(native, "content", native.get("tool_call_id"), native.get("is_error"))]
         if role == "function":
             return [self.result(native, "content", native.get("name"))]
         said = self.content(native)

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from strata_protocol.tools import CompressResult
 from strata_sidecar.context import layout as laying
+from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.landing import Builder
 from strata_sidecar.context.layout import Pending
 from strata_sidecar.context.shelving import Made
@@ -38,7 +39,7 @@ def _run(call: Call) -> CompressResult:
     queue = [*(one for one in progress.pending if _stands(session, one, spans)), *new]
     builder.scene = structs.replace(builder.scene, pending=queue)
     with session.minding_desk():
-        landing = builder.light(asked=True, new_desk=False, snapshots_from=len(session.history))
+        landing = builder.light(asked=True, snapshots_from=len(session.history))
     made = {one.fold.id: one for one in landing.made}
     for one in new:
         _require_gain(made[one.id])
@@ -127,8 +128,8 @@ def _require_gain(made: Made) -> None:
     gain = made.reclaimed if made.replaces is None else fold.original_tokens - made.tokens
     if gain <= 0:
         raise Mistake(
-            f"Folding m{fold.first_ref}-m{fold.last_ref} would free nothing: with the user's words kept, the summary is no"
-            " smaller than what is shown now. Nothing was folded. Choose a larger range, or leave it."
+            f"Folding {_span(fold)} would free nothing: with the user's words kept, the summary"
+            " is no smaller than what is shown now. Nothing was folded. Choose a larger range, or leave it."
         )
 
 
@@ -145,9 +146,13 @@ def _reason_to_wait(call: Call, builder: Builder, payback: float) -> str:
     return ""
 
 
+def _span(fold: Fold) -> str:
+    return f"m{fold.first_ref}-m{fold.last_ref}"
+
+
 def _describe(made: Made, note: str) -> str:
     fold, rendered = made.fold, made.rendered
-    text = f"{fold.name}, tier {fold.tier}: m{fold.first_ref}-m{fold.last_ref}{note}, {fold.original_tokens:,} tokens as {made.tokens:,}."
+    text = f"{fold.name}, tier {fold.tier}: {_span(fold)}{note}, {fold.original_tokens:,} tokens as {made.tokens:,}."
     authors = Counter(line.author for line in rendered.evidence)
     added = [f"{count} evidence lines from the {author}" for author, count in authors.items()]
     if spoken := len({line.ref for line in rendered.words}):

@@ -1,0 +1,92 @@
+"""Adds to a folded layout what makes up for the loss: the index of names, and the desk."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from strata_sidecar.context import desk_text, name_index, names, paging
+from strata_sidecar.context.budget import Budget
+from strata_sidecar.context.holding import Rule
+from strata_sidecar.context.layout import Layout, Shelf, Text
+from strata_sidecar.context.shelving import Source
+from strata_sidecar.context.steps import Entry, Step
+
+_FILES_SHARE, _NAMES_SHARE = 0.7, 0.15
+
+
+def furnish(
+    source: Source,
+    layout: Layout,
+    entries: list[Entry],
+    budget: Budget,
+    rules: Sequence[Rule],
+    newest: Sequence[Step],
+    *,
+    durable: bool,
+    renew: bool,
+) -> Layout:
+    """`newest` are the steps that the model has yet to see. With `renew`, no earlier index can be trusted."""
+    fresh = {entry for step in newest for entry in step.entries}
+    unseen = [step for step in newest if step.entries[0] not in entries]
+    carded = [entry for entry in entries if (one := layout.rewrites.get(entry.ref)) and one.texts and not one.paged]
+    if not layout.shelves and (durable or not carded):
+        return structs.replace(layout, desk=None)
+    removed = sum(shelf.fold.original_tokens - shelf.shown.tokens for shelf in layout.shelves)
+    removed += sum(entry.tokens - layout.size(entry) for entry in carded)
+    visible = {entry.ref for entry in entries} - {entry.ref for entry in carded}
+    unloaded = [f"{rule.name} (m{rule.entry.ref})" for rule in rules if rule.entry.ref not in visible]
+    last = source.history.ref(len(source.history) - 1)
+    room = min(budget.names, int(_NAMES_SHARE * removed))
+    taken = sum(shelf.shown.tokens for shelf in layout.shelves) + sum(
+        layout.size(one) for one in entries if one not in fresh
+    )
+    most = min(
+        int(_FILES_SHARE * removed),
+        budget.files_beside(taken + min(room, name_index.wanted(source.desk, budget.price))),
+    )
+    texts = [
+        desk_text.render(source.desk, budget, most, visible, last, unloaded),
+        paging.quote_results(unseen, budget.unseen, source.meter),
+    ]
+    shown = [*texts, *(_shown(entry, layout) for entry in entries), *(shelf.shown.text for shelf in layout.shelves)]
+    known = names.words("\n".join(shown))
+    if layout.shelves:
+        layout = structs.replace(layout, shelves=_indexed(source, layout.shelves, room, budget.price, known, renew))
+    else:
+        texts.insert(0, name_index.render(source.desk, room, budget.price, known).text)
+        layout = structs.replace(
+            layout, desk_before=next(step.start for step in source.steps if carded[0] in step.entries)
+        )
+    text = "\n".join(filter(None, texts))
+    return structs.replace(layout, desk=Text.of(text, source.meter) if text else None)
+
+
+def _indexed(
+    source: Source, shelves: list[Shelf], room: int, price: float, known: set[str], renew: bool
+) -> list[Shelf]:
+    """An index stays with its fold, where it is cached, and a landing lists only the names that none has.
+
+    When the new names find no room, the indexes are made anew from the newest back, until they do.
+    """
+    pairs = enumerate(zip(source.layout.shelves, shelves, strict=False))
+    standing = 0 if renew else next((at for at, (old, new) in pairs if old is not new), len(source.layout.shelves))
+    indexed = [at for at, shelf in enumerate(shelves[:standing]) if shelf.index]
+    for kept in (min(standing, len(shelves) - 1), *reversed(indexed)):
+        earlier = [shelf.index for shelf in shelves[:kept] if shelf.index]
+        left = room - sum(index.tokens for index in earlier)
+        listing = name_index.render(
+            source.desk, left, price, known | names.words(" ".join(one.text for one in earlier))
+        )
+        if not earlier or (left > 0 and listing.complete):
+            break
+    index = Text.of(listing.text, source.meter) if listing.text else None
+    return [
+        *shelves[:kept],
+        *(structs.replace(one, index=None if at else index) for at, one in enumerate(shelves[kept:])),
+    ]
+
+
+def _shown(entry: Entry, layout: Layout) -> str:
+    texts = rewrite.texts if (rewrite := layout.rewrites.get(entry.ref)) else {}
+    parts = enumerate(entry.message.parts)
+    return "\n".join(texts.get(index, part.text) for index, part in parts if part.kind != "reasoning")

@@ -1,0 +1,54 @@
+"""Lists the names that have left the view and may be needed again, each under the place where it was seen."""
+
+from bisect import bisect_left
+from collections.abc import Container, Iterator
+
+from msgspec import Struct
+
+from strata_sidecar.context import names, paths
+from strata_sidecar.context.desk import Desk
+from strata_sidecar.context.text import frame, rough_tokens
+
+_WORTH = 0.0016
+"""The score that pays for a name's place at the usual price."""
+_NEGLIGIBLE = 0.3
+
+
+class Listing(Struct, frozen=True):
+    text: str
+    complete: bool
+    """Whether nearly all the names that were worth their price found room."""
+
+
+def wanted(desk: Desk, price: float) -> int:
+    """About how many tokens a listing would take, some of the names being in view anyway."""
+    return int(0.7 * sum(names.tokens(word) for word, _ in _worthwhile(desk, price)))
+
+
+def render(desk: Desk, budget: float, price: float, known: Container[str]) -> Listing:
+    root = paths.common_root(desk.files)
+    rows: dict[str, list[str]] = {}
+    missed = 0.0
+    for word, name in _worthwhile(desk, price):
+        if word in known:
+            continue
+        if budget <= 0:
+            missed += name.score(desk.now) * names.tokens(word)
+            continue
+        place = paths.shortened(name.source.removeprefix(root) or ("./" if name.source else ""))
+        budget -= names.tokens(word) + (0 if place in rows else rough_tokens(place) + 1)
+        rows.setdefault(place, []).append(word)
+    text = "\n".join([f"Paths are under {root}"] * bool(root) + list(_lines(rows)))
+    return Listing(frame("names seen earlier, by where", text) if rows else "", missed <= _NEGLIGIBLE)
+
+
+def _worthwhile(desk: Desk, price: float) -> list[tuple[str, names.Name]]:
+    """The desk keeps its names ranked."""
+    ranked, least = list(desk.names.items()), _WORTH * price
+    return ranked[: bisect_left(ranked, -least, key=lambda item: -item[1].score(desk.now))]
+
+
+def _lines(rows: dict[str, list[str]]) -> Iterator[str]:
+    """Folders with their files first, then files and outputs with their names."""
+    for place in sorted(rows, key=lambda place: (not place.endswith("/"), place)):
+        yield f"{place or 'in conversation'}: {', '.join(rows[place])}"
