@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from strata_protocol import host, tools
+from strata_protocol import host, tools, watching
 
 
 class Method(NamedTuple):
@@ -18,13 +18,22 @@ TOOLS = {
     "budget": Method(tools.ToolParams, tools.BudgetResult),
 }
 
+ALL_TOOLS = TOOLS | {"verify": Method(tools.ToolParams, tools.VerifyResult)}
+"""With the one that a manifest offers only in `verify` mode."""
+
 METHODS = {
     "strata/manifest": Method(host.ManifestParams, host.ManifestResult),
     "strata/open": Method(host.OpenParams, host.OpenResult),
     "strata/sync": Method(host.SyncParams, host.SyncResult),
     "strata/read": Method(host.ReadParams, host.ReadResult),
     "strata/close": Method(host.SessionParams, None),
-    **TOOLS,
+    "strata/sessions": Method(watching.SessionsParams, watching.SessionsResult),
+    "strata/outline": Method(watching.OutlineParams, watching.OutlineResult),
+    "strata/pin": Method(watching.PinParams, tools.ToolResult),
+    "strata/unfold": Method(watching.UnfoldParams, tools.ToolResult),
+    "strata/subscribe": Method(watching.SubscribeParams, None),
+    "strata/unsubscribe": Method(watching.SubscribeParams, None),
+    **ALL_TOOLS,
 }
 
 COMMANDS = {f"strata.{name}": name for name in TOOLS}

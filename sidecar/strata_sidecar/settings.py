@@ -12,15 +12,15 @@ from msgspec import Meta, Struct
 
 from strata_protocol.errors import Code, StrataError
 
-Tokens = Annotated[int, Meta(ge=0, le=1_000_000)]
 Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
 
 
 class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     policy: Literal["economy", "quiet"] = "economy"
-    keep_tokens: Annotated[int, Meta(ge=1_000, le=1_000_000)] = 16_000
+    retention: Annotated[float, Meta(ge=0.1, le=100)] = 1.0
     evidence_ranking: Literal["value", "chronological"] = "value"
     encoding: Literal["o200k_base", "cl100k_base"] = "o200k_base"
+    memory: Literal["off", "observe", "verify"] = "observe"
     guidance: Text | None = None
     reminder: Text | None = None
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from strata_protocol.codec import decode, decode_as, encode
-from strata_protocol.host import MarkKind, Native
+from strata_protocol.host import FoldLanded, MarkKind, Native
 from strata_sidecar.archive.database import DamagedError, connect, guarded, transaction
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.history import Run
@@ -31,6 +31,7 @@ CREATE TABLE mark (ref INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NUL
 CREATE TABLE fold (id INTEGER PRIMARY KEY, active INTEGER NOT NULL, runs BLOB NOT NULL, record BLOB NOT NULL);
 CREATE TABLE notes (fold INTEGER PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE request (number INTEGER PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE landing (number INTEGER PRIMARY KEY, record BLOB NOT NULL);
 """
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256
@@ -163,8 +164,19 @@ class Archive:
     def add_request(self, record: object) -> None:
         self._db.execute("INSERT INTO request (record) VALUES (?)", (encode(record),))
 
-    def clear_requests(self) -> None:
-        self._db.execute("DELETE FROM request")
+    def clear_records(self) -> None:
+        """Of requests and landings."""
+        self._db.execute("DELETE FROM request; DELETE FROM landing")
+
+    def add_landing(self, fold: FoldLanded) -> None:
+        self._db.execute("INSERT INTO landing (record) VALUES (?)", (self._pack(fold),))
+
+    def landings(self, after: int) -> list[FoldLanded]:
+        rows = self._db.execute("SELECT record FROM landing WHERE number > ?", (after,))
+        return [decode_as(self._unpack(record), FoldLanded) for (record,) in rows]
+
+    def last_landing(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(number), 0) FROM landing").get)
 
     def requests(self, kind: type[T]) -> list[T]:
         return [decode_as(record, kind) for (record,) in self._db.execute("SELECT record FROM request")]

@@ -11,7 +11,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from strata_protocol.errors import Code, StrataError
-from strata_protocol.host import SyncParams, SyncResult
+from strata_protocol.host import FoldLanded, SyncParams, SyncResult
 from strata_protocol.methods import COMMANDS, FOLD_LANDED, METHODS, TOOLS
 from strata_sidecar.server.envelope import Id
 from strata_sidecar.server.log import safe_error
@@ -67,6 +67,7 @@ class Handlers:
         with self._making:
             if self._made is None:
                 self._made = self._make_service()
+                self._made.on_fold = self._announce
             return self._made
 
     def _handle(self, request: Request) -> object:
@@ -90,8 +91,11 @@ class Handlers:
         finally:
             progress.end()
         for fold in landed:
-            self._server.protocol.notify(FOLD_LANDED, fold)
+            self._announce(fold)
         return result
+
+    def _announce(self, fold: FoldLanded) -> None:
+        self._server.protocol.notify(FOLD_LANDED, fold)
 
 
 class _Progress:

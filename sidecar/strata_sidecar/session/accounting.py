@@ -24,8 +24,7 @@ def hear_provider(session: Session, params: SyncParams) -> None:
         digest = short_hash(encode(params.usage, "sorted").decode())
         if digest != progress.usage:
             progress.ledger.calibrate(progress.request_tokens, usage.prompt)
-            billed = round(options.tariff.bill(usage.prompt, usage.cached))
-            progress.account.correct(progress.request, usage.prompt, usage.cached, billed)
+            progress.account.correct(progress.request, usage.prompt, usage.cached, options.tariff)
             progress.usage, progress.request_tokens = digest, None
     if params.overflow:
         progress.ledger.refuse(progress.tokens, options.window)
@@ -41,18 +40,21 @@ def record_request(session: Session, new: Sequence[Entry]) -> None:
     own = min(session.options.own_tokens, ledger.overhead)
     cached = ledger.total(cache.view) if cache.warm else 0
     unmanaged = ledger.total(progress.history_tokens) - own
+    unmanaged_cached = round(ledger.total(cache.history) - own) if cache.warm else 0
+    calls = [part.name for entry in new for part in entry.message.parts if part.kind == "call"]
     request = Request(
         messages=len(session.history),
         layers=structs.astuple(session.layers()),
         cached=cached,
         billed=round(tariff.bill(ledger.total(progress.tokens), cached)),
         unmanaged=round(unmanaged),
-        unmanaged_billed=round(tariff.bill(unmanaged, ledger.total(cache.history) - own if cache.warm else 0)),
+        unmanaged_billed=round(tariff.bill(unmanaged, unmanaged_cached)),
         window=ledger.window,
         landed=progress.landed,
+        unmanaged_cached=unmanaged_cached,
+        refetch=bool(calls) and all(name.endswith(_RECOVERY_TOOLS) for name in calls),
     )
-    calls = [part.name for entry in new for part in entry.message.parts if part.kind == "call"]
-    progress.account.add(request, refetch=bool(calls) and all(name.endswith(_RECOVERY_TOOLS) for name in calls))
+    progress.account.add(request)
     session.archive.add_request(request)
     progress.request, progress.request_tokens, progress.landed = request, progress.tokens, False
     progress.cache = Cache(True, progress.tokens, progress.history_tokens)

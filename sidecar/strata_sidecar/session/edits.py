@@ -31,7 +31,7 @@ def revision_of(edits: Sequence[Edit]) -> str:
 
 def cache_boundary(view: Sequence[Piece]) -> int | None:
     """After the last fold: the next landing adds a fold there, and leaves what is before it unless tiers climb."""
-    folds = [at for at, piece in enumerate(view) if piece.kind == "fold"]
+    folds = [at for at, piece in enumerate(view) if piece.kind == "fold" or piece.name.startswith("names-")]
     return sum(piece.tokens > 0 for piece in view[: folds[-1] + 1]) if folds else None
 
 

@@ -70,7 +70,7 @@ class Library:
                     yield session
 
     def open(self, options: Options, parent_id: str | None, current: Session | None) -> Session:
-        """Resumes, forks or begins a session. A damaged archive is set aside, and the host's history refills a new one."""
+        """Resumes, forks or begins a session. A damaged archive is set aside, for the host to fill a new one."""
         path = self.path(options.session_id)
         if parent_id is not None and not path.exists():
             self._fork(parent_id, options)
@@ -159,16 +159,16 @@ def _resume(session: Session, stored: Options, options: Options) -> None:
             Code.INVALID_PARAMS, f"dialect must stay {stored.dialect}, which this session's messages are in."
         )
     progress = session.progress
-    if (stored.model, stored.overhead) != (options.model, options.overhead):
-        progress.ledger, progress.cache, progress.request_tokens = (
-            Ledger(options.window, options.overhead),
-            Cache(),
-            None,
-        )
-    elif stored.window != options.window:
+    if stored.model != options.model:
+        progress.ledger, progress.cache, progress.request = Ledger(options.window, options.overhead), Cache(), None
+    elif stored.overhead != options.overhead:
+        progress.ledger.shift(options.overhead - stored.overhead)
+        progress.cache, progress.request = Cache(), None
+    if stored.window != options.window:
         progress.ledger.window = options.window
     if stored != options:
         progress.last_sync, progress.settled = "", 0
+        progress.disturbed |= stored.window < options.window
     session.options = structs.replace(options, workspace=options.workspace or stored.workspace)
     vars(session).pop("counter", None)
 
@@ -178,6 +178,7 @@ def _disown(session: Session) -> None:
     progress = session.progress
     progress.account, progress.unannounced, progress.ceiling = Account(), [], (0, 1)
     progress.request = progress.request_tokens = None
-    session.archive.clear_requests()
+    progress.quiet_until = 0
+    session.archive.clear_records()
     session.archive.put("options", session.options)
     session.save()

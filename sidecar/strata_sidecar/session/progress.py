@@ -39,6 +39,11 @@ class Progress(Struct):
     """As of the last change of layout. What came since is verbatim."""
     settled: int = 0
     remind_at: int = 0
+    quiet_until: int = 0
+    """The request before which nothing lands for economy's sake."""
+    title: str = ""
+    follow_up: str | None = None
+    """What the last sync returned, for when it is repeated."""
     pending: list[Pending] = []
     disturbed: bool = False
     """Something other than a sync has changed what the layout must be."""

@@ -31,7 +31,7 @@ def refit(session: Session, standing: int, new: list[Entry], *, search: bool) ->
     ]
     held = {*layout.held, *(ref for shelf in shelves for ref in shelf.fold.held if moved)}
     wanted = [position for ref in held if (position := history.position(ref)) is not None]
-    reveal(session, wanted if session.options.durable else [*wanted, *_needed(session, moved)])
+    reveal(session, wanted if session.options.durable else [*wanted, *_needed(session, moved or search)])
     session.progress.pending = [one for one in session.progress.pending if history.find(one.runs) is not None]
     if standing < session.desk.upto:
         session.desk = Desk()
@@ -81,15 +81,15 @@ def _entries(session: Session, start: int, end: int, at_hand: dict[int, Entry]) 
     return [structs.replace(at_hand[ref], position=position) for position, ref in enumerate(refs, start)]
 
 
-def _needed(session: Session, moved: bool) -> list[int]:
-    """The last message and the newest request, and after a change of folds the pins and the newest snapshots."""
+def _needed(session: Session, marked: bool) -> list[int]:
+    """The last message and the newest request, and with `marked` the pins and the newest snapshots."""
     history = session.history
     positions = [len(history) - 1] if len(history) else []
     if not any(
         entry.asks and entry.position >= shelf.end for shelf in session.layout.shelves[-1:] for entry in session.entries
     ):
         positions += _newest_request(session)
-    if moved:
+    if marked:
         positions += [at for ref, _ in session.archive.marked("pinned") if (at := history.position(ref)) is not None]
         snapshots = [
             (at, key) for ref, key in session.archive.marked("snapshot") if (at := history.position(ref)) is not None

@@ -66,6 +66,9 @@ class Session:
         for name in _CACHED:
             vars(self).pop(name, None)
 
+    def reload_entries(self) -> None:
+        vars(self).pop("entries", None)
+
     @cached_property
     def options(self) -> Options:
         return self._required(self.archive.get("options", Options))
@@ -141,7 +144,12 @@ class Session:
             pending=progress.pending,
             next_fold=progress.next_fold,
             meter=self.counter,
-            budgets=budgets(progress.ledger.room(CRITICAL), settings.keep_tokens, settings.evidence_ranking != "value"),
+            budgets=budgets(
+                progress.ledger.room(CRITICAL),
+                settings.retention,
+                self.outlook().carrying_price(progress.ledger.room(CRITICAL)),
+                settings.evidence_ranking != "value",
+            ),
             durable=options.durable,
             strips_reasoning=options.reasoning == "strip",
             desk=self._take_desk,

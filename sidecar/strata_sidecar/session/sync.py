@@ -1,32 +1,37 @@
 """One sync: archive what is new, let the planner decide, and answer with the edits."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
 from strata_protocol.codec import encode
 from strata_protocol.errors import Code, StrataError
-from strata_protocol.host import FoldLanded, RefRange, SyncParams, SyncResult
+from strata_protocol.host import FoldLanded, FollowUp, SyncParams, SyncResult
+from strata_sidecar.context import holding, planner
 from strata_sidecar.context import layout as laying
-from strata_sidecar.context import planner
 from strata_sidecar.context.governor import CRITICAL
 from strata_sidecar.context.history import History
 from strata_sidecar.context.landing import Landing
 from strata_sidecar.context.layout import Piece
 from strata_sidecar.context.planner import Moment
 from strata_sidecar.context.steps import Entry
-from strata_sidecar.context.text import well_formed
+from strata_sidecar.context.text import one_line, well_formed
 from strata_sidecar.session import accounting, additions, intake
 from strata_sidecar.session.align import align
 from strata_sidecar.session.intake import Report
 from strata_sidecar.session.refit import refit, reveal
 from strata_sidecar.session.session import Session
 
+Observer = Callable[[Session, SyncParams, Sequence[Entry]], str | None]
+"""Sees the messages that are new, once any landing is done. It may append to the view, and return a follow-up."""
+
 _AFTER_OVERFLOW = 0.7
 
 
-def sync(session: Session, params: SyncParams, report: Report | None = None) -> tuple[SyncResult, list[FoldLanded]]:
+def sync(
+    session: Session, params: SyncParams, report: Report | None = None, observer: Observer | None = None
+) -> tuple[SyncResult, list[FoldLanded]]:
     """Runs inside a write transaction, whose commit makes the originals durable before any edit is seen."""
     progress = session.progress
     digests = intake.digest_all(session, params.messages)
@@ -38,15 +43,17 @@ def sync(session: Session, params: SyncParams, report: Report | None = None) -> 
             raise StrataError(
                 Code.HISTORY_MISMATCH, "The stored history is not the one that base and head name. Resend from 0."
             )
-        landed = _Sync(session, params).run(digests, report)
+        landed = _Sync(session, params).run(digests, report, observer)
     elif progress.disturbed or any(pending.due for pending in progress.pending):
         again = SyncParams(params.session_id, len(session.history), [], turn_end=params.turn_end)
-        landed = _Sync(session, again).run([], None)
+        landed = _Sync(session, again).run([], None, None)
     progress.last_sync = fingerprint
+    for fold in landed:
+        session.archive.add_landing(fold)
     edits = None if params.revision == progress.revision else session.edits
-    return SyncResult(
-        len(session.history), progress.head, progress.revision, edits, session.pressure(), progress.boundary
-    ), landed
+    follow_up = FollowUp(progress.follow_up) if progress.follow_up else None
+    length, pressure = len(session.history), session.pressure()
+    return SyncResult(length, progress.head, progress.revision, edits, pressure, progress.boundary, follow_up), landed
 
 
 class _Sync:
@@ -56,7 +63,7 @@ class _Sync:
         """The view that the provider last saw, once the history or the marks have changed under it."""
         self.desk_outdated = False
 
-    def run(self, digests: list[bytes], report: Report | None) -> list[FoldLanded]:
+    def run(self, digests: list[bytes], report: Report | None, observer: Observer | None) -> list[FoldLanded]:
         session, params, progress = self.session, self.params, self.progress
         refused = progress.tokens
         applied = self._applied()
@@ -66,6 +73,8 @@ class _Sync:
         new = self._take_in(digests, report)
         additions.answer_folded_calls(session, new)
         landed = self._plan(refused)
+        if observer:
+            progress.follow_up = observer(session, params, new)
         if not params.turn_end and len(session.history):
             additions.remind(session)
             accounting.record_request(session, new)
@@ -110,6 +119,9 @@ class _Sync:
         progress.runs = after.runs
         progress.head = hashlib.sha256(encode([progress.arrivals, after.runs])).hexdigest()[:32]
         self._mark(intake.apply_marks(session, marks))
+        if not progress.title:
+            asks = (entry for entry in new if entry.asks and not holding.opens_as_rules(entry.message.text))
+            progress.title = next((one_line(entry.message.opening, 100) for entry in asks), "")
         return new
 
     def _tokens(self, part: History) -> int:
@@ -148,7 +160,7 @@ class _Sync:
             critical=min(progress.ledger.room(CRITICAL), limit),
             limit=limit,
             settled=progress.settled,
-            quiet=session.options.settings.policy == "quiet",
+            quiet=session.options.settings.policy == "quiet" or progress.account.requests < progress.quiet_until,
             turn_end=bool(self.params.turn_end),
             seen=self.seen,
             desk_outdated=self.desk_outdated,
@@ -185,7 +197,7 @@ class _Sync:
                 tier=made.fold.tier,
                 topic=well_formed(made.fold.topic),
                 summary=well_formed(made.fold.summary),
-                range=RefRange(f"m{made.fold.first_ref}", f"m{made.fold.last_ref}"),
+                range=made.fold.span,
                 auto=made.fold.auto,
                 reclaimed_tokens=max(made.reclaimed, 0),
             )

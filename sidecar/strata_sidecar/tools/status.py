@@ -10,6 +10,7 @@ from strata_sidecar.context import ranges
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.layout import Pending
 from strata_sidecar.context.text import frame, one_line
+from strata_sidecar.lessons.memory import condition
 from strata_sidecar.session import Session
 from strata_sidecar.session.additions import foldable
 from strata_sidecar.tools.base import Call, Tool
@@ -25,8 +26,7 @@ def pressure_line(pressure: Pressure) -> str:
 
 
 def fold_info(fold: Fold) -> FoldInfo:
-    span = RefRange(f"m{fold.first_ref}", f"m{fold.last_ref}")
-    return FoldInfo(fold.name, fold.tier, fold.topic, span, fold.auto, fold.original_tokens)
+    return FoldInfo(fold.name, fold.tier, fold.topic, fold.span, fold.auto, fold.original_tokens)
 
 
 def status_of(session: Session) -> Status:
@@ -69,6 +69,9 @@ def _lines(status: Status, detail: bool) -> Iterator[str]:
             f" {savings.landings} cache breaks and {savings.refetches} re-fetches. Cache hits {savings.cache_hit_rate:.0%}."
         )
     yield f"Archive: {status.archive_bytes / 1e6:.1f} MB."
+    if (memory := status.memory) and memory.mode != "off":
+        counts = f"{memory.trusted:,} lessons trusted, {memory.quarantined:,} quarantined."
+        yield f"Memory: {memory.mode}. {memory.reason or counts}"
     yield from (f"Warning: {warning}" for warning in status.warnings)
     yield from (f"Pending {fold.id} ({fold.range.start}-{fold.range.end}): {fold.waiting}." for fold in status.pending)
     if status.folds:
@@ -84,6 +87,9 @@ def _lines(status: Status, detail: bool) -> Iterator[str]:
 
 def _run(call: Call) -> StatusResult:
     status, pressure = status_of(call.session), call.session.pressure()
+    status.memory = memory = condition(call.library.home, call.session)
+    if memory.mode == "off" and memory.reason:
+        status.warnings.append(f"Memory has switched itself off: {memory.reason}")
     detail = call.arguments.get("detail") not in (None, False, "", "false")
     return StatusResult("\n".join([pressure_line(pressure), *_lines(status, detail)]), pressure=pressure, status=status)
 

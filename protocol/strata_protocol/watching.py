@@ -1,0 +1,70 @@
+"""What an editor or plugin exchanges with the sidecar about sessions that another process runs."""
+
+from typing import Literal
+
+from strata_protocol.host import Count, DialectName, Pressure, RefRange, SessionParams, Wire
+from strata_protocol.tools import Savings
+
+
+class SessionsParams(Wire):
+    workspace: str | None = None
+
+
+class SessionInfo(Wire):
+    session_id: str
+    title: str
+    """The start of the user's first request."""
+    workspace: str | None
+    dialect: DialectName
+    model: str | None
+    messages: int
+    last_used: float
+    """Seconds since 1970."""
+    archive_bytes: int
+    durable_edits: bool
+    pressure: Pressure
+    savings: Savings
+
+
+class SessionsResult(Wire):
+    sessions: list[SessionInfo]
+    """The most recently used first."""
+
+
+class OutlineParams(SessionParams):
+    fold: str | None = None
+    offset: Count | None = None
+
+
+class Node(Wire):
+    id: str
+    """A fold's id or a message's ref."""
+    kind: Literal["fold", "card", "message"]
+    title: str
+    range: RefRange
+    tokens: int
+    """Of the originals."""
+    role: str | None = None
+    tier: int | None = None
+    pinned: bool = False
+    shown: str | None = None
+    """The text that stands for it, for a fold or a card."""
+
+
+class OutlineResult(Wire):
+    nodes: list[Node]
+    next_offset: int | None = None
+
+
+class PinParams(SessionParams):
+    ref: str
+    pinned: bool | None = None
+
+
+class UnfoldParams(SessionParams):
+    fold: str
+
+
+class SubscribeParams(Wire):
+    session_id: str | None = None
+    workspace: str | None = None

@@ -1,0 +1,79 @@
+"""A session as a tree of folds, cards and messages, for people to look through."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from strata_protocol.errors import Code, StrataError
+from strata_protocol.host import RefRange
+from strata_protocol.watching import Node, OutlineResult, SessionInfo
+from strata_sidecar.context.fold import Fold
+from strata_sidecar.context.history import History
+from strata_sidecar.context.text import one_line, well_formed
+from strata_sidecar.session.library import last_used
+from strata_sidecar.session.session import Session
+from strata_sidecar.session.steering import named_fold
+
+_PAGE = 500
+_TITLE = 100
+
+
+def describe(session: Session) -> SessionInfo:
+    options = session.options
+    return SessionInfo(
+        session_id=session.id,
+        title=session.progress.title,
+        workspace=options.workspace,
+        dialect=options.dialect,
+        model=options.model,
+        messages=len(session.history),
+        last_used=last_used(session.archive.path),
+        archive_bytes=session.archive.size(),
+        durable_edits=options.durable,
+        pressure=session.pressure(),
+        savings=session.progress.account.savings(),
+    )
+
+
+def outline(session: Session, name: str | None, offset: int) -> OutlineResult:
+    """The view's own level, or the level inside a fold."""
+    if name is None:
+        history, folds = session.history, [(one.start, one.fold.size, one.fold.id) for one in session.layout.shelves]
+    elif fold := named_fold(session, name):
+        history, folds = History(fold.runs), [(child.offset, child.size, child.id) for child in fold.children]
+    else:
+        raise StrataError(Code.INVALID_PARAMS, "fold names no fold of this session.")
+    items = list(islice(_items(history, folds), offset, offset + _PAGE + 1))
+    nodes = [
+        _fold_node(session, session.fold(number)) if is_fold else _message_node(session, number)
+        for is_fold, number in items[:_PAGE]
+    ]
+    return OutlineResult(nodes, offset + _PAGE if len(items) > _PAGE else None)
+
+
+def _items(history: History, folds: list[tuple[int, int, int]]) -> Iterator[tuple[bool, int]]:
+    at = 0
+    for start, size, fold_id in folds:
+        yield from ((False, ref) for ref in history.slice(at, start))
+        yield True, fold_id
+        at = start + size
+    yield from ((False, ref) for ref in history.slice(at, len(history)))
+
+
+def _fold_node(session: Session, fold: Fold) -> Node:
+    shown = next((shelf.shown.text for shelf in session.layout.shelves if shelf.fold.id == fold.id), fold.text)
+    return Node(
+        fold.name, "fold", well_formed(fold.topic), fold.span, fold.original_tokens, tier=fold.tier, shown=shown
+    )
+
+
+def _message_node(session: Session, ref: int) -> Node:
+    name, (stored,) = f"m{ref}", session.archive.messages(ref, ref + 1)
+    node = Node(
+        name, "message", "runtime context", RefRange(name, name), stored.tokens, "user", pinned=stored.mark == "pinned"
+    )
+    if stored.native is not None:
+        message = session.dialect.parse(stored.native)
+        node.role, node.title = message.role, one_line(message.opening, _TITLE)
+    if session.shown(ref) == "card":
+        node.kind, node.shown = "card", "\n".join(session.layout.rewrites[ref].texts.values())
+    return node
