@@ -67,7 +67,8 @@ def median_ms(command, before=lambda: None):
 
 
 def measure(root, copies=1, sessions=20):
-    os.environ["STRATA_HOME"] = str(root / "home")
+    os.environ.update(STRATA_HOME=str(root / "home"), PYTHONPYCACHEPREFIX=str(root / "bytecode"))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     (workspace := root / "project").mkdir()
     os.chdir(workspace)
     spare, messages = populate(root / "home", workspace, copies, sessions)

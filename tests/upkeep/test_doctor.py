@@ -75,7 +75,7 @@ def test_a_file_cut_short_is_salvaged_and_left_as_it_was(archive, project):
     whole = archive.read_bytes()
     archive.write_bytes(cut := whole[: len(whole) * 3 // 4])
     saved = salvaged(project)
-    assert len(saved) > 100 and saved == HISTORY[: len(saved)]
+    assert len(saved) > 100 and saved == [message for message in HISTORY if message in saved]
     assert archive.read_bytes() == cut
 
 

@@ -3,17 +3,21 @@
 A command that is a Python keyword has an underscore after it in its module's name.
 """
 
+import atexit
 import importlib
 import io
 import keyword
 import pkgutil
 import sys
+from gc import freeze
 from typing import Any
 
 import click
 
 from strata_protocol.errors import StrataError
 from strata_sidecar.cli._common import printable
+
+atexit.register(freeze)  # collecting garbage on the way out would take a sixth of a command's time
 
 
 class _Commands(click.Group):

@@ -1,12 +1,11 @@
 """Tables, sizes and sessions as the commands show them."""
 
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
-from rich import box, filesize
-from rich.table import Table
+from rich import filesize
 
 from strata_protocol.tools import ToolResult
 from strata_sidecar.cli._common import printable
@@ -14,11 +13,17 @@ from strata_sidecar.session import Session
 from strata_sidecar.session.imported import is_imported
 from strata_sidecar.session.outline import describe
 
+if TYPE_CHECKING:
+    from rich.table import Table
+
 R = TypeVar("R", bound=ToolResult)
 
 
-def table(*headings: str, right: tuple[str, ...] = ()) -> Table:
+def table(*headings: str, right: tuple[str, ...] = ()) -> "Table":
     """Only the last column gives way in a narrow terminal."""
+    from rich import box  # a quarter of a command's time, which those with no table are spared
+    from rich.table import Table
+
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading in headings:
         justify: Any = "right" if heading in right else "left"

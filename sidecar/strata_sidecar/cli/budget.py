@@ -12,7 +12,7 @@ from strata_sidecar.session.imported import is_imported, without_window
 
 @click.command()
 @click.argument("file", required=False, type=click.File("rb"))
-@click.option("--wanted", type=click.IntRange(0, 2**40), metavar="TOKENS", help="Ask how many of these may be added.")
+@click.option("--wanted", type=click.IntRange(0), metavar="TOKENS", help="Ask how many of these may be added.")
 @click.option("--name", metavar="NAME", help="Who is asking. One that ends in :profile gets more when room is tight.")
 @session_option
 @json_option

@@ -14,7 +14,7 @@ from strata_sidecar.cli._common import archive_named, console, json_option, prin
 from strata_sidecar.cli._output import cell, counted
 from strata_sidecar.session.library import Library
 from strata_sidecar.settings import data_home
-from strata_sidecar.transcripts.exporting import write
+from strata_sidecar.transcripts.exporting import export_salvaged, write
 from strata_sidecar.upkeep.doctor import Finding, examine
 from strata_sidecar.upkeep.verifying import salvage
 
@@ -70,13 +70,13 @@ def _remedies(library: Library, findings: list[Finding], salvage_to: Path | None
 def _salvaged(finding: Finding, folder: Path) -> Finding:
     target = folder / f"{finding.path.stem}.jsonl"
     try:
-        lines = salvage(finding.path)
+        options, messages = salvage(finding.path)
         with guarded(folder):
             private_directory(folder)
-        write(lines, target)
+        write(export_salvaged(f"salvaged-{finding.path.stem}", options, messages), target)
     except StrataError as error:
         return Finding("error", finding.subject, finding.path, error.message)
-    return Finding("fixed", finding.subject, target, f"Saved {counted(len(lines) - 1, 'message')} to {target}.")
+    return Finding("fixed", finding.subject, target, f"Saved {counted(len(messages), 'message')} to {target}.")
 
 
 def _is_damaged_file(finding: Finding) -> bool:

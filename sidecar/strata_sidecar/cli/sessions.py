@@ -1,10 +1,13 @@
 """`strata sessions`."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from itertools import islice
 from typing import Any
 
 import click
 
+from strata_protocol.errors import StrataError
 from strata_sidecar.cli._common import console, json_option, print_json, say, workspaces_here
 from strata_sidecar.cli._output import cell, facts, moment, saving, size, table
 from strata_sidecar.session.library import Library
@@ -22,9 +25,7 @@ def command(everywhere: bool, limit: int | None, json_wanted: bool) -> None:
 
     The first column is the short id, which --session takes in the other commands.
     """
-    here = {*workspaces_here(), None}
-    chosen = (one for one in Library(data_home()).each() if everywhere or one.options.workspace in here)
-    found = list(islice(map(facts, chosen), limit))
+    found = list(islice(_listed(Library(data_home()), everywhere), limit))
     if json_wanted:
         print_json({"sessions": found})
     elif found:
@@ -33,6 +34,20 @@ def command(everywhere: bool, limit: int | None, json_wanted: bool) -> None:
         say("No session is stored. `strata import` adds one from a file, and `strata install` connects an agent.")
     else:
         say("This workspace has no session. --all lists those of every workspace.")
+
+
+def _listed(library: Library, everywhere: bool) -> Iterator[dict[str, Any]]:
+    """One that cannot be read is named on stderr, and hides no other."""
+    here = {*workspaces_here(), None}
+    for path in library.paths():
+        try:
+            if session := library.at(path):
+                with closing(session.archive), session.transaction(write=False):
+                    about = facts(session) if everywhere or session.options.workspace in here else None
+                if about:
+                    yield about
+        except StrataError as error:
+            say(error.message, stderr=True)
 
 
 def _print(found: list[dict[str, Any]], everywhere: bool) -> None:

@@ -8,10 +8,9 @@ from msgspec import structs
 from rich.table import Table
 
 from strata_protocol.host import Pressure
-from strata_protocol.tools import Status
+from strata_protocol.tools import Status, StatusResult, ToolParams
 from strata_sidecar.cli._common import choose_session, console, json_option, print_json, running, session_option
-from strata_sidecar.cli._output import cell, counted, facts, moment, saving, size, table
-from strata_sidecar.tools.status import status_of
+from strata_sidecar.cli._output import answer, cell, counted, facts, moment, saving, size, table
 
 
 @click.command()
@@ -19,9 +18,12 @@ from strata_sidecar.tools.status import status_of
 @json_option
 def command(session_name: str | None, json_wanted: bool) -> None:
     """Show how full a session's context is, what is folded, and what that has saved."""
-    with running() as service, service.session(choose_session(service.library, session_name)) as session:
-        about, pressure = facts(session), session.pressure()
-        status = None if about["imported"] else status_of(session)
+    with running() as service:
+        session_id, status = choose_session(service.library, session_name), None
+        with service.session(session_id) as session:
+            about, pressure = facts(session), session.pressure()
+        if not about["imported"]:
+            status = answer(service.tool("strata_status", ToolParams(session_id)), StatusResult).status
     if json_wanted:
         print_json({**about, "status": status})
         return
@@ -59,6 +61,8 @@ def _figures(status: Status, pressure: Pressure) -> Iterator[tuple[str, str]]:
         yield "Saved", f"{saving(savings.billed, savings.unmanaged)}: {bills}"
         work = f"{counted(savings.landings, 'rewrite')}, {counted(savings.refetches, 're-fetch', 're-fetches')}"
         yield "Requests", f"{savings.requests:,}, with {savings.cache_hit_rate:.0%} cache hits, {work}"
+    if (memory := status.memory) and memory.mode != "off":
+        yield "Lessons", memory.reason or f"{memory.trusted:,} trusted, {memory.quarantined:,} quarantined"
 
 
 def _tables(status: Status) -> Iterator[Table]:

@@ -12,6 +12,8 @@ from strata_protocol.errors import Code, StrataError
 from strata_sidecar.archive.store import Stored
 from strata_sidecar.context.history import History
 from strata_sidecar.session import Session
+from strata_sidecar.session.options import Options
+from strata_sidecar.transcripts.readers.message_list import dialect_of
 from strata_sidecar.transcripts.readers.strata import Header
 
 _BATCH = 200
@@ -29,10 +31,17 @@ def export(session: Session, *, dropped: bool) -> Iterator[bytes]:
         for start in range(first, first + count, _BATCH)
         for stored in session.archive.messages(start, min(start + _BATCH, first + count))
     )
-    return lines(Header(options.session_id, options.dialect, options.model, options.workspace), messages)
+    return _lines(Header(options.session_id, options.dialect, options.model, options.workspace), messages)
 
 
-def lines(header: Header, messages: Iterable[Stored]) -> Iterator[bytes]:
+def export_salvaged(name: str, options: Options | None, messages: list[Stored]) -> Iterator[bytes]:
+    """Where the options were lost, the dialect is told from the messages."""
+    if options is None:
+        return _lines(Header(name, dialect_of(stored.native for stored in messages)), messages)
+    return _lines(Header(name, options.dialect, options.model, options.workspace), messages)
+
+
+def _lines(header: Header, messages: Iterable[Stored]) -> Iterator[bytes]:
     """A snapshot has no text, and gets no line."""
     yield encode(header) + b"\n"
     for stored in messages:

@@ -55,7 +55,7 @@ def import_conversation(
         model=conversation.model,
         reasoning="keep",
         workspace=workspace or (stored.workspace if stored else None) or conversation.workspace or fallback,
-        settings={"policy": "quiet"},
+        settings={"policy": "quiet", "memory": "off"},
     )
     try:
         return _archive(service, params, conversation, report)

@@ -15,9 +15,7 @@ from strata_sidecar.archive.store import Archive, Stored
 from strata_sidecar.context.notes import Notes
 from strata_sidecar.session import Session
 from strata_sidecar.session.intake import digest_all
-from strata_sidecar.transcripts import exporting
-from strata_sidecar.transcripts.readers.message_list import dialect_of
-from strata_sidecar.transcripts.readers.strata import Header
+from strata_sidecar.session.options import Options
 
 T = TypeVar("T")
 
@@ -40,8 +38,8 @@ def faults(session: Session) -> Iterator[str]:
         yield f"{len(lost):,} of its folds cannot be read ({_some(lost)})"
 
 
-def salvage(file: Path) -> list[bytes]:
-    """The lines of an export of each message that can still be read. The file itself is only copied."""
+def salvage(file: Path) -> tuple[Options | None, list[Stored]]:
+    """Whatever can still be read. The file itself is only copied."""
     with guarded(file), tempfile.TemporaryDirectory(prefix="strata-salvage-") as scratch:
         copy = Path(scratch, "copy.db")
         shutil.copyfile(file, copy)
@@ -54,15 +52,13 @@ def salvage(file: Path) -> list[bytes]:
             with closing(archive):
                 session = Session(archive)
                 options = _attempt(lambda: session.options)
-                end = _attempt(archive.next_ref) or _attempt(lambda: session.progress.next_ref) or 0
+                guess = min(_attempt(archive.next_ref) or 0, copy.stat().st_size)  # a damaged ref can be any number
+                end = _attempt(lambda: session.progress.next_ref) or guess
                 read = filter(None, (_attempt(partial(archive.message, ref)) for ref in range(end)))
                 messages = [one for one in read if one.native and not (options and _is_altered(session, one))]
     if not messages:
         raise StrataError(Code.ARCHIVE_UNAVAILABLE, f"No message of {file} can be read.")
-    name = f"salvaged-{file.stem}"
-    if options:
-        return list(exporting.lines(Header(name, options.dialect, options.model, options.workspace), messages))
-    return list(exporting.lines(Header(name, dialect_of(one.native for one in messages)), messages))
+    return options, messages
 
 
 def _lost_messages(session: Session) -> list[int]:
