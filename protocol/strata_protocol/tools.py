@@ -1,4 +1,4 @@
-"""The five tools, as methods."""
+"""The tools, as methods."""
 
 from typing import Any, Literal
 
@@ -100,6 +100,14 @@ class Savings(Wire):
     unmanaged_peak_prompt: int
 
 
+class MemoryInfo(Wire):
+    mode: Literal["off", "observe", "verify"]
+    trusted: int = 0
+    quarantined: int = 0
+    reason: str | None = None
+    """Why no lessons are kept, although the setting asks for them."""
+
+
 class Status(Wire):
     messages: int
     layers: Layers
@@ -110,6 +118,7 @@ class Status(Wire):
     savings: Savings
     archive_bytes: int
     warnings: list[str]
+    memory: MemoryInfo | None = None
 
 
 class StatusResult(ToolResult):
@@ -121,3 +130,8 @@ class BudgetResult(ToolResult):
     pressure: Pressure | None = None
     allowance: int | None = None
     tokens: int | None = None
+
+
+class VerifyResult(ToolResult):
+    passed: bool | None = None
+    """Null if the claim could not be checked."""

@@ -82,6 +82,10 @@ export interface Methods {
     params: ToolParams;
     result: BudgetResult;
   };
+  verify: {
+    params: ToolParams;
+    result: VerifyResult;
+  };
 }
 export interface ManifestParams {
   dialect: "anthropic" | "dsh" | "openai-chat" | "openai-responses" | "pi";
@@ -308,6 +312,7 @@ export interface Status {
   savings: Savings;
   archiveBytes: number;
   warnings: string[];
+  memory?: MemoryInfo | null;
 }
 /**
  * Tokens of a view, by what holds them.
@@ -336,12 +341,23 @@ export interface Foldable {
   firstWords: string;
   lastWords: string;
 }
+export interface MemoryInfo {
+  mode: "observe" | "off" | "verify";
+  trusted?: number;
+  quarantined?: number;
+  reason?: string | null;
+}
 export interface BudgetResult {
   text: string;
   isError?: boolean;
   pressure?: Pressure | null;
   allowance?: number | null;
   tokens?: number | null;
+}
+export interface VerifyResult {
+  text: string;
+  isError?: boolean;
+  passed?: boolean | null;
 }
 export interface Notifications {
   "strata/fold-landed": {

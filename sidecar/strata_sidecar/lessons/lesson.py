@@ -12,6 +12,19 @@ LONGEST_TEXT = 1_000
 WEIGHTS: dict[Kind, float] = {"fix": 1.0, "instruction": 1.0, "correction": 1.0, "self-check": 0.5}
 
 
+class Finding(Struct, frozen=True):
+    """What some messages of a conversation show."""
+
+    text: str
+    kind: Kind
+    bearing: Bearing
+    refs: list[int]
+    note: str = ""
+    """Why it is unsure, or what it holds against a lesson."""
+    keys: list[str] = []
+    """For a fix: the first finds the lesson that says the same."""
+
+
 class Evidence(Struct, frozen=True, rename="camel"):
     session_id: str
     refs: list[str]

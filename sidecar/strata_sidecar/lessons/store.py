@@ -41,15 +41,17 @@ class Store:
     def __init__(self, home: Path, patience_ms: int = 10_000) -> None:
         self.path = home / FILE
         self._db = connect(self.path, _SCHEMA, FORMAT, durable=False)
-        if self._db.readonly("main") or not os.access(home, os.W_OK):
-            self._db.close()
-            raise StrataError(Code.ARCHIVE_UNAVAILABLE, f"{self.path} is read-only.")
         self._db.set_busy_timeout(patience_ms)
         self._db.pragma("secure_delete", "on")
         self._inode = self.path.stat().st_ino
 
     def close(self) -> None:
         self._db.close()
+
+    def require_writable(self) -> None:
+        """A lesson that can no longer be replaced or demoted is not safe to show."""
+        if self._db.readonly("main") or not os.access(self.path.parent, os.W_OK):
+            raise StrataError(Code.ARCHIVE_UNAVAILABLE, f"{self.path} or its directory is read-only.")
 
     def moved(self) -> bool:
         return not self.path.exists() or self.path.stat().st_ino != self._inode
@@ -84,7 +86,7 @@ class Store:
         return int(self._db.execute(query, (digest(session_id), status)).get)
 
     def near(self, workspace: str | None, status: str, terms: Iterable[str]) -> tuple[list[Lesson], dict[str, float]]:
-        """The lessons, global ones too, that share the most and rarest of these terms or keys; and each term's rarity."""
+        """The lessons, global ones too, with the most and rarest of these terms or keys; and each term's rarity."""
         query = "SELECT lesson FROM term WHERE place = ? AND status = ? AND term = ? ORDER BY lesson DESC LIMIT ?"
         both = f"SELECT * FROM ({query}) UNION SELECT * FROM ({query})"
         place, rarity = _place(workspace), {}

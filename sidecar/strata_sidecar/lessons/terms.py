@@ -33,7 +33,8 @@ def digest(*texts: str) -> str:
 def _stem(word: str) -> str:
     if not word.isascii():
         return word
-    return str(_PORTER(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False)[0][0])
+    stems = _PORTER(word.encode(), apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False)
+    return str(next(iter(stems)))
 
 
 def _words(text: str) -> Iterator[str]:

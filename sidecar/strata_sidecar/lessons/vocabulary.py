@@ -10,9 +10,11 @@ so some something still stop such sure take tell than thank that the their them 
 those through time to too try under until up us use ve very want was way we well were what when whenever where whether
 which while who why will with without won would wrong yes yet you your
 add change code codebase create edit file fix future pass project repo repository run src switch update work write
-的 了 吗 呢 吧 啊 请 把 和 与 或 在 是 都 要 用 我 你 也 就 再 给 不 别 而 时 我们 你们 这个 那个 这里 一个 一下 一些 什么
-怎么 如何 可以 需要 应该 帮我 使用 改用 采用 以后 今后 往后 从现在起 从现在开始 从今以后 总是 始终 永远 一律 一直 每次 统一
-必须 务必 一定 不要 不用 不能 不许 禁止 不是 不对 错了 记住 之前 之后 时候 项目 仓库 代码 文件 运行 执行 修改 添加 进行 然后
+的 了 吗 呢 吧 啊 请 把 和 与 或 在 是 都 要 用 我 你 也
+就 再 给 不 别 而 时 我们 你们 这个 那个 这里 一个 一下 一些 什么 怎么 如何 可以
+需要 应该 帮我 使用 改用 采用 以后 今后 往后 从现在起 从现在开始 从今以后 总是 始终 永远 一律 一直 每次 统一
+必须 务必 一定 不要 不用 不能 不许 禁止 不是 不对 错了 记住 之前 之后 时候 项目 仓库 代码 文件
+运行 执行 修改 添加 进行 然后
 """
 """Words that say nothing of what a request or a lesson is about."""
 

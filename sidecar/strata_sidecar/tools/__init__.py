@@ -7,13 +7,16 @@ from strata_protocol.host import DialectName
 from strata_protocol.tools import ToolParams, ToolResult
 from strata_sidecar.context.text import well_formed
 from strata_sidecar.dialects import DIALECTS
+from strata_sidecar.lessons import critique
 from strata_sidecar.session import Session
 from strata_sidecar.session.library import Library
 from strata_sidecar.settings import Settings
-from strata_sidecar.tools import budget, compress, decompress, search, status
+from strata_sidecar.tools import budget, compress, decompress, search, status, verify
 from strata_sidecar.tools.base import Call, Mistake, Tool
 
-TOOLS = {tool.name: tool for tool in (compress.TOOL, decompress.TOOL, search.TOOL, status.TOOL, budget.TOOL)}
+TOOLS = {
+    tool.name: tool for tool in (compress.TOOL, decompress.TOOL, search.TOOL, status.TOOL, budget.TOOL, verify.TOOL)
+}
 
 _GUIDANCE = (
     "Strata manages this conversation's context. Old tool output becomes short cards and older ranges fold into"
@@ -25,11 +28,14 @@ _GUIDANCE = (
 
 
 def guidance(settings: Settings) -> str:
-    return settings.guidance or _GUIDANCE
+    text = settings.guidance or _GUIDANCE
+    return f"{text} {critique.GUIDANCE}" if settings.memory == "verify" and critique.GUIDANCE not in text else text
 
 
-def definitions(dialect: DialectName) -> list[dict[str, Any]]:
-    return [DIALECTS[dialect].tool(tool.name, tool.description, tool.parameters) for tool in TOOLS.values()]
+def definitions(dialect: DialectName, guidance: str) -> list[dict[str, Any]]:
+    """`verify` is offered beside the guidance that asks for it, and so it too stays the same within a session."""
+    offered = [tool for tool in TOOLS.values() if tool is not verify.TOOL or critique.GUIDANCE in guidance]
+    return [DIALECTS[dialect].tool(tool.name, tool.description, tool.parameters) for tool in offered]
 
 
 def run(tool: Tool, session: Session, params: ToolParams, library: Library) -> ToolResult:

@@ -61,12 +61,14 @@ def _warnings(session: Session) -> Iterator[str]:
 
 def _lines(status: Status, detail: bool) -> Iterator[str]:
     layers = ", ".join(f"{name} {tokens:,}" for name, tokens in structs.asdict(status.layers).items() if tokens)
-    yield f"Tokens by layer: {layers or 'none'}. {status.messages:,} messages, {status.cards} cards, {len(status.folds)} folds in view."
+    held = f"{status.messages:,} messages, {status.cards} cards, {len(status.folds)} folds in view"
+    yield f"Tokens by layer: {layers or 'none'}. {held}."
     savings = status.savings
     if savings.requests:
         yield (
-            f"Billed {savings.billed:,} against {savings.unmanaged:,} unmanaged over {savings.requests:,} requests, after"
-            f" {savings.landings} cache breaks and {savings.refetches} re-fetches. Cache hits {savings.cache_hit_rate:.0%}."
+            f"Billed {savings.billed:,} against {savings.unmanaged:,} unmanaged over {savings.requests:,} requests,"
+            f" after {savings.landings} cache breaks and {savings.refetches} re-fetches."
+            f" Cache hits {savings.cache_hit_rate:.0%}."
         )
     yield f"Archive: {status.archive_bytes / 1e6:.1f} MB."
     if (memory := status.memory) and memory.mode != "off":

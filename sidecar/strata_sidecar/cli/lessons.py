@@ -1,0 +1,161 @@
+"""`strata lessons`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+from msgspec.structs import replace
+
+from strata_sidecar.cli._common import json_option, print_json, printable, say
+from strata_sidecar.lessons.lesson import LONGEST_TEXT, Lesson
+from strata_sidecar.lessons.secrets import safe_line
+from strata_sidecar.lessons.store import FILE, Store
+from strata_sidecar.lessons.terms import worded
+from strata_sidecar.session.options import workspace_key
+from strata_sidecar.settings import data_home
+
+_MARKUP = re.compile(r"(`[^`]+`)|([\\`*_\[\]<>&#])")
+_number = click.argument("number", type=click.IntRange(1, 2**63 - 1))
+_workspace = click.option(
+    "--workspace",
+    "-w",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Only this workspace's lessons, and the global ones.",
+)
+_all = click.option("--all", "everything", is_flag=True, help="Also the lessons that newer ones replaced.")
+
+
+@click.group(invoke_without_command=True)
+@_workspace
+@_all
+@json_option
+@click.pass_context
+def command(context: click.Context, /, **options: Any) -> None:
+    """List and manage what Strata has learned.
+
+    Only trusted lessons reach the model. With no command, the lessons of every workspace are listed.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(list_, **options)
+
+
+@command.command("list")
+@_workspace
+@_all
+@json_option
+def list_(workspace: Path | None, everything: bool, json_wanted: bool) -> None:
+    """List lessons, by workspace."""
+    lessons = [lesson for lesson in _stored(workspace) if everything or lesson.status != "replaced"]
+    if json_wanted:
+        print_json([_as_json(lesson) for lesson in lessons])
+        return
+    for title, group in groupby(lessons, _place):
+        say(title)
+        for lesson in group:
+            say(f"{lesson.id:>5}  {lesson.status:<11}  {lesson.kind:<11}  {lesson.text}")
+    if not lessons:
+        say("No lessons yet. They come from fixed failures and from your instructions, in sessions with a workspace.")
+
+
+@command.command()
+@_number
+@json_option
+def show(number: int, json_wanted: bool) -> None:
+    """Show a lesson and its evidence."""
+    with _opened(number) as (_, lesson):
+        if json_wanted:
+            print_json(_as_json(lesson))
+            return
+    say(f"{lesson.text}\n\nLesson {lesson.id}: {lesson.kind}, {lesson.status}. {lesson.note}".rstrip())
+    say(f"Workspace: {_place(lesson)}\nEvidence:")
+    for one in lesson.evidence:
+        day = f"{datetime.fromtimestamp(one.time):%Y-%m-%d %H:%M}"
+        say(f"  {day}  {one.bearing:<7}  {one.kind}: {', '.join(one.refs)} in session {one.session_id}")
+
+
+@command.command()
+@_number
+@click.argument("text", required=False)
+def edit(number: int, text: str | None) -> None:
+    """Reword a lesson, as TEXT or in your editor."""
+    if text is None:
+        with _opened(number) as (_, lesson):
+            current = lesson.text
+        text = click.edit(current, require_save=False) or ""
+    text = text.strip().lstrip("\ufeff")
+    if not 0 < len(text) <= LONGEST_TEXT:
+        raise click.ClickException(f"A lesson has 1 to {LONGEST_TEXT:,} characters. Nothing was changed.")
+    with _opened(number) as (store, lesson):
+        lesson = store.put(worded(replace(lesson, by_person=True), safe_line(text, LONGEST_TEXT)))
+    say(f"Lesson {number} is {lesson.status}, and now reads: {lesson.text}")
+
+
+@command.command()
+@_number
+@click.option("--global", "everywhere", is_flag=True, help="Apply it in every workspace.")
+def promote(number: int, everywhere: bool) -> None:
+    """Trust a lesson, so that the model is shown it."""
+    with _opened(number) as (store, lesson):
+        workspace = None if everywhere else lesson.workspace
+        store.put(replace(lesson, status="trusted", note="", by_person=True, workspace=workspace))
+    say(f"Lesson {number} is trusted in {workspace or 'every workspace'}.")
+
+
+@command.command()
+@_number
+def forget(number: int) -> None:
+    """Erase a lesson."""
+    with _opened(number) as (store, lesson):
+        store.erase(number)
+    say(f"Forgot lesson {number}: {lesson.text}")
+
+
+@command.command()
+@_workspace
+@click.option("--output", "-o", default="-", type=click.File("wb"), help="The file to write.  [default: stdout]")
+@click.option("--quarantined", is_flag=True, help="Also the quarantined lessons, marked as such.")
+def export(workspace: Path | None, output: BinaryIO, quarantined: bool) -> None:
+    """Write the trusted lessons as Markdown."""
+    wanted = ("trusted", "quarantined") if quarantined else ("trusted",)
+    lines = ["# Lessons"]
+    for title, group in groupby((lesson for lesson in _stored(workspace) if lesson.status in wanted), _place):
+        lines += ["", f"## {_markdown(title)}", ""]
+        lines += [f"- {'(Quarantined) ' * (one.status != 'trusted')}{_markdown(one.text)}" for one in group]
+    output.write(printable("\n".join([*lines, ""])).encode())
+
+
+def _stored(workspace: Path | None) -> list[Lesson]:
+    if not (data_home() / FILE).exists():
+        return []
+    with closing(Store(data_home())) as store, store.transaction(write=False):
+        lessons = store.of(workspace_key(str(workspace))) if workspace else store.all()
+    return sorted(lessons, key=lambda lesson: lesson.workspace or "")
+
+
+@contextmanager
+def _opened(number: int) -> Iterator[tuple[Store, Lesson]]:
+    with closing(Store(data_home())) as store:
+        with store.transaction():
+            if (lesson := store.get(number)) is None:
+                raise click.ClickException(f"There is no lesson {number}. `strata lessons` lists them.")
+            yield store, lesson
+        store.scrub()
+
+
+def _place(lesson: Lesson) -> str:
+    return lesson.workspace or "Every workspace"
+
+
+def _as_json(lesson: Lesson) -> dict[str, Any]:
+    names = ("id", "text", "kind", "status", "note", "weight", "workspace", "evidence")
+    return {name: getattr(lesson, name) for name in names}
+
+
+def _markdown(text: str) -> str:
+    """Code stays code, and nothing else becomes markup."""
+    return _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", text.replace("\n", " "))

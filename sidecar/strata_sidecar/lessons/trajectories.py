@@ -1,0 +1,78 @@
+"""A session's turns in the Chat Completions format, each with its verdict, for fine-tuning."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from strata_sidecar.context import steps as stepping
+from strata_sidecar.context.model import Message
+from strata_sidecar.context.steps import Entry
+from strata_sidecar.context.text import well_formed
+from strata_sidecar.lessons.ladder import Ladder, Trail, Verdict
+from strata_sidecar.lessons.secrets import masked, masked_json
+from strata_sidecar.session import Session
+
+Chat = dict[str, Any]
+
+_BATCH = 1_000
+_SYSTEM_READ = 8
+
+
+class Trajectory(Struct, frozen=True):
+    messages: list[Chat]
+    verdict: Verdict
+    session: str
+    range: str
+
+
+def trajectories(session: Session, earlier_turns: int) -> Iterator[Trajectory]:
+    """The turns that the model finished. They are judged afresh, so a session needs no workspace to have verdicts."""
+    length, ladder = len(session.history), Ladder(session, Trail())
+    start = 0
+    while start < length:
+        entries = session.load(start, start + _BATCH)
+        last = next(stepping.backwards(entries)).start
+        end = last if start < last and start + _BATCH < length else start + len(entries)
+        ladder.read(entries[: end - start])
+        start = end
+    ladder.end_turn(length)
+    system = list(takewhile(lambda entry: entry.message.role == "system", session.load(0, _SYSTEM_READ)))
+    for at, turn in enumerate(ladder.judged):
+        reviewed = turn.is_critique and at > 0  # a critique makes no sense without the answer that it reviews
+        first = ladder.judged[max(at - earlier_turns - reviewed, 0)].start
+        messages = _chat([*system, *session.load(max(first, len(system)), turn.end)])
+        while messages and messages[-1]["role"] in ("user", "system"):
+            messages.pop()
+        if messages and messages[-1]["role"] == "assistant" and "tool_calls" not in messages[-1]:
+            refs = f"m{session.history.ref(max(turn.start, len(system)))}-m{session.history.ref(turn.end - 1)}"
+            yield Trajectory(messages, turn.verdict, well_formed(session.id), refs)
+
+
+def _chat(entries: Sequence[Entry]) -> list[Chat]:
+    """Neighbours in one role are joined, as most chat templates demand."""
+    messages: list[Chat] = []
+    for message in (message for entry in entries for message in _messages(entry.message)):
+        if messages and messages[-1]["role"] == message["role"] != "tool":
+            last = messages[-1]
+            last["content"] = "\n\n".join(filter(None, (last["content"], message["content"])))
+            if calls := message.get("tool_calls"):
+                last.setdefault("tool_calls", []).extend(calls)
+        else:
+            messages.append(message)
+    return messages
+
+
+def _messages(message: Message) -> Iterator[Chat]:
+    """Reasoning and images are left out."""
+    calls = []
+    for part in message.parts:
+        if part.kind == "result":
+            yield {"role": "tool", "tool_call_id": part.call_id, "content": masked(well_formed(part.text))}
+        elif part.kind == "call":
+            function = {"name": part.name, "arguments": masked_json(well_formed(part.text))}
+            calls.append({"id": part.call_id, "type": "function", "function": function})
+    if message.text or calls:
+        role = "user" if message.role == "tool" else message.role
+        yield {"role": role, "content": masked(well_formed(message.text))} | ({"tool_calls": calls} if calls else {})
