@@ -6,7 +6,8 @@ from itertools import groupby
 from msgspec import Struct
 
 from strata_sidecar.context import evidence
-from strata_sidecar.context.evidence import Claim, Line, replaced_by
+from strata_sidecar.context.claims import Claim, replaced_by
+from strata_sidecar.context.evidence import Line
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.notes import Notes, lost_refs
 from strata_sidecar.context.paths import tail
@@ -91,7 +92,7 @@ def _words(words: list[Line], latest: Mapping[str, Claim]) -> str:
     for ref, group in groupby(words, key=lambda line: line.ref):
         lines = list(group)
         newer = [found for line in lines for claim in line.claims if (found := replaced_by(claim, latest))]
-        note = "".join(f" (outdated: {claim.key} became {claim.value} in m{claim.ref})" for claim in newer[:3])
+        note = "".join(f" (outdated: {claim.label} became {claim.value} in m{claim.ref})" for claim in newer[:3])
         label = f"m{ref}{note}" if lines[0].whole else f"m{ref} (excerpts)"
         blocks.append(f"{label}: " + "\n".join(line.text for line in lines))
     return "\n".join(blocks)

@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from strata_sidecar.context import evidence, names, paths
-from strata_sidecar.context.evidence import Claim
+from strata_sidecar.context import claims, names, paths
 from strata_sidecar.context.holding import opens_as_rules
 from strata_sidecar.context.names import Name
 from strata_sidecar.context.output import error_lines, file_lines, verdict
@@ -22,7 +21,7 @@ T = TypeVar("T")
 RECENT_MESSAGES = 600
 """Files and names are taken from no further back than this."""
 
-_FILES, _FILES_WITH_TEXT, _ERRORS, _JOBS, _VALUES, _MENTIONS = 80, 24, 4, 6, 2_000, 80
+_FILES, _FILES_WITH_TEXT, _ERRORS, _JOBS, _VALUES, _MENTIONS = 80, 24, 4, 6, 1_500, 60
 _LONGEST_FILE = 150_000
 _SCANNED = 60_000
 _KEY = re.compile(r'"\w{1,40}":')
@@ -58,7 +57,7 @@ class Desk(Struct):
     names: dict[str, Name] = {}
     mentions: dict[str, int] = {}
     """When each name was last spoken of, searched for or named by an error."""
-    values: dict[str, Claim] = {}
+    values: claims.Latest = {}
 
     def observe(self, steps: Sequence[Step]) -> None:
         """Takes in the steps that are new, but for a last one that still waits for results."""
@@ -77,12 +76,6 @@ class Desk(Struct):
             self.upto = step.end
         self._forget()
 
-    def learn(self, claims: Sequence[Claim]) -> None:
-        for claim in claims:
-            known = self.values.get(claim.key)
-            if known is None or known.ref < claim.ref:
-                _renew(self.values, claim.key, claim)
-
     def _hear(self, entry: Entry, recent: bool) -> None:
         text = entry.message.text
         if not text or entry.mark == "snapshot" or entry.message.role == "system":
@@ -92,7 +85,7 @@ class Desk(Struct):
         if entry.asks and (len(text) > 40 or not self.request) and not opens_as_rules(text):
             self.request = Item(entry.ref, self.now, one_line(text, 200))
         if entry.asks or entry.message.role == "assistant":
-            self.learn([claim for one in evidence.sentences(text) for claim in evidence.claims(one, entry.ref)])
+            claims.learn(self.values, claims.find(text, entry.ref, "user" if entry.asks else "assistant"))
         if recent:
             found = names.find(text[:_SCANNED])
             names.note(self.names, found, names.SAID, self.now, "", owns=False)

@@ -3,21 +3,20 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Literal
+from collections.abc import Iterator
 
 from msgspec import Struct
 
-from strata_sidecar.context.text import rough_tokens
+from strata_sidecar.context import claims
+from strata_sidecar.context.claims import Author, Claim
+from strata_sidecar.context.text import CJK, rough_tokens
 
-Author = Literal["user", "assistant", "tool", "host"]
 STRONG = 3.0
 """The score of a line that should outlast all weaker ones."""
 
 _LONGEST = 400
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SENTENCE_END = re.compile(
-    rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{_CJK}])|(?<=[。！？；])"
+    rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{CJK}])|(?<=[。！？；])"
     r"|(?<=\d\.) +(?=[A-Z][a-z]* [a-z])"
 )
 _CONSTRAINT = re.compile(
@@ -31,28 +30,8 @@ _DECISION = re.compile(
     r"|turns out|the (?:issue|problem|bug|cause|fix) (?:is|was)|switched|correction|actually)\b"
     r"|决定|选择|选用|采用|因为|由于|原因|改为|改成|改用|结论|根因|更正"
 )
-_VALUE = re.compile(r"\d|`|\w[_/@]\w|[a-z][A-Z]|[A-Z]{3}|\w\.[a-z]{2}|[\"“「]|[a-z,] [A-Z][a-z]")
-_LABELLED = re.compile(
-    rf"(?P<key>[\w.{_CJK}-][\w .{_CJK}-]{{0,48}}?)[`*\"']* ?"
-    r"(?:[:：=]| (?:is now|is set to|has (?:been )?(?:changed|moved) to|(?:was )?changed to|is|to) "
-    r"|现在是|改为|改成|设为|是|为)"
-    r" ?(?:now )?[`*\"']*(?P<value>[\w/~$#][^\s,;，。；`\"'*]{0,80})"
-)
-_FILLER = re.compile(
-    r"\b(?:the|a|an|our|my|new|current|now|please|set|change|update|use|move|switch|actually|correction|note|that|and)\b"
-    r"|请|把|将|现在|我们的|更正|的"
-)
-_NOT_LABELS = {"", "it", "this", "there", "here", "error", "warning", "line", "file", "step", "todo", "http", "https"}
 _NUMBER = re.compile(r"\b[0-9a-f]*\d[0-9a-f]*\b|\d+")
-_TERM = re.compile(rf"[^\W\d_{_CJK}]{{2,}}|[{_CJK}]{{2}}")
-
-
-class Claim(Struct, frozen=True, array_like=True):
-    """A labelled value, which a later one under the same label replaces."""
-
-    key: str
-    value: str
-    ref: int
+_TERM = re.compile(rf"[^\W\d_{CJK}]{{2,}}|[{CJK}]{{2}}")
 
 
 class Line(Struct, frozen=True, array_like=True):
@@ -69,11 +48,6 @@ class Line(Struct, frozen=True, array_like=True):
         return 5 + rough_tokens(self.text)
 
 
-def replaced_by(claim: Claim, latest: Mapping[str, Claim]) -> Claim | None:
-    newer = latest.get(claim.key)
-    return newer if newer and newer.ref > claim.ref and newer.value != claim.value else None
-
-
 def sentences(text: str) -> Iterator[str]:
     for line in text.splitlines():
         for sentence in _SENTENCE_END.split(line):
@@ -88,21 +62,10 @@ def sentences(text: str) -> Iterator[str]:
                 yield rest[at:]
 
 
-def claims(sentence: str, ref: int) -> tuple[Claim, ...]:
-    """Only a value that looks like one counts, so that "the build is slow" replaces nothing."""
-    found = []
-    for match in _LABELLED.finditer(sentence) if _VALUE.search(sentence) else ():
-        key = " ".join(_FILLER.sub(" ", match["key"].lower()).replace("_", " ").split()[-4:])
-        value = match["value"].rstrip(".)")
-        if key not in _NOT_LABELS and len(key) > 1 and _VALUE.search(value):
-            found.append(Claim(key, value, ref))
-    return tuple(found)
-
-
 def salience(sentence: str) -> float:
     lowered = sentence.lower()
     cues = bool(_CONSTRAINT.search(lowered)) + bool(_DECISION.search(lowered))
-    return 0.8 * min(cues, 1.5) + 0.6 * bool(_VALUE.search(sentence))
+    return 0.8 * min(cues, 1.5) + 0.6 * bool(claims.VALUE.search(sentence))
 
 
 def prose(text: str, ref: int, author: Author) -> list[Line]:
@@ -125,7 +88,7 @@ def prose(text: str, ref: int, author: Author) -> list[Line]:
 
 
 def with_claims(line: Line) -> Line:
-    found = tuple(claim for sentence in sentences(line.text) for claim in claims(sentence, line.ref))
+    found = claims.find(line.text, line.ref, line.author)
     return Line(line.ref, line.author, line.text, line.score, found, line.whole) if found else line
 
 
@@ -146,7 +109,7 @@ def rare_lines(text: str, limit: int) -> list[str]:
 def labelled_lines(text: str, limit: int) -> list[str]:
     """The lines of a short output that state one value."""
     lines = (line.strip() for line in text.splitlines())
-    return [line for line in lines if len(line) < 120 and _LABELLED.match(line) and claims(line, 0)][:limit]
+    return [line for line in lines if len(line) < 120 and claims.find(line, 0, "tool")][:limit]
 
 
 def best(lines: list[Line], budget: int, *, chronological: bool = False) -> list[Line]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
+from msgspec import Struct
+
 from strata_sidecar.context.desk import Desk
 from strata_sidecar.context.text import rough_tokens
 from strata_sidecar.context.working_set import Block, File, run_text, runs
 
 _IMPORT_LINES = 25
-_WORTH = 0.08
+_WORTH = 0.077
 """The score that pays for a block's place at the usual price."""
 _STEEPNESS = 3.5
 """Where landings come often, file text is their main cost, and must be much likelier to be needed."""
@@ -15,25 +17,42 @@ _ASSURED_TOKENS = 6_000
 _MENTIONED = 5
 
 
-def choose(desk: Desk, budget: int, price: float, visible: Collection[int], root: str) -> Iterator[str]:
-    """Blocks that are worth their `price`, and whatever it is, the best of the file that was changed last."""
+class Candidate(Struct, frozen=True):
+    block: Block
+    worthwhile: bool
+    in_latest: bool
+    """Of the file that was changed last."""
+
+
+def rank(desk: Desk, price: float) -> list[Candidate]:
+    """The likeliest first."""
     edited = [file for file in desk.files.values() if file.edited is not None and file.blocks]
-    latest = max(edited, key=lambda file: file.edited or 0, default=None)
-    least, assured = _WORTH * price**_STEEPNESS, min(_ASSURED_TOKENS, budget // 4)
+    latest, least = max(edited, key=lambda file: file.edited or 0, default=None), _WORTH * price**_STEEPNESS
     scored = [
-        (score, block, file is latest)
+        (score, Candidate(block, score > least, file is latest))
         for path, file in desk.files.items()
         if file.blocks
         for block, score in zip(file.blocks, _scores(file, desk, path, 0 if file is latest else least), strict=False)
-        if (score > least or file is latest) and block.source not in visible
+        if score > least or file is latest
     ]
-    chosen = set()
-    for score, block, in_latest in sorted(scored, key=lambda item: -item[0]):
-        tokens = rough_tokens(block.text) + 4
-        assured -= tokens * in_latest
-        if tokens <= budget and (score > least or assured >= 0):
-            budget -= tokens
-            chosen.add(id(block))
+    return [candidate for _, candidate in sorted(scored, key=lambda item: -item[0])]
+
+
+def choose(ranked: list[Candidate], budget: int, visible: Collection[int]) -> list[Block]:
+    """Blocks that are worth their price, and whatever that is, the best of the file that was changed last."""
+    chosen, assured = [], min(_ASSURED_TOKENS, budget // 4)
+    for one in ranked:
+        if one.block.source not in visible:
+            tokens = rough_tokens(one.block.text) + 4
+            assured -= tokens * one.in_latest
+            if tokens <= budget and (one.worthwhile or assured >= 0):
+                budget -= tokens
+                chosen.append(one.block)
+    return chosen
+
+
+def render(desk: Desk, blocks: list[Block], root: str) -> Iterator[str]:
+    chosen = set(map(id, blocks))
     for path, file in desk.files.items():
         for run in runs([block for block in file.blocks if id(block) in chosen]):
             if (text := run_text(run)).strip():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from strata_sidecar.context import desk_text, name_index, names, paging
+from strata_sidecar.context import desk_text, excerpts, name_index, names, paging
 from strata_sidecar.context.budget import Budget
 from strata_sidecar.context.holding import Rule
 from strata_sidecar.context.layout import Layout, Shelf, Text
@@ -45,7 +45,9 @@ def furnish(
         budget.files_beside(taken + min(room, name_index.wanted(source.desk, budget.price))),
     )
     texts = [
-        desk_text.render(source.desk, budget, most, visible, last, unloaded),
+        desk_text.render(
+            source.desk, budget, excerpts.choose(source.file_text, most, visible), visible, last, unloaded
+        ),
         paging.quote_results(unseen, budget.unseen, source.meter),
     ]
     shown = [*texts, *(_shown(entry, layout) for entry in entries), *(shelf.shown.text for shelf in layout.shelves)]

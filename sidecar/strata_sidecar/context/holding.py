@@ -105,12 +105,12 @@ def _rules(steps: Sequence[Step]) -> Iterator[Rule]:
         for exchange in step.exchanges:
             result, action = exchange.result, exchange.action
             path = next((tail(read.path) for read in action.reads if _RULE_PATH.search(tail(read.path))), "")
-            if result and not exchange.failed:
+            if result and (path or action.kind == "skill") and not exchange.failed:
                 if path:
                     line = action.reads[0].first_line
                     name = path if line == 1 else f"{path} from line {line}"
                     yield Rule(name, step, result.entry, result.index, skill="SKILL" in path)
-                elif action.kind == "skill" and len(result.part.text) > 200:
+                elif len(result.part.text) > 200:
                     yield Rule(action.label, step, result.entry, result.index, skill=True)
         entry = step.entries[0]
         if step.role == "user" and (opening := opens_as_rules(text := entry.message.text)):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from strata_sidecar.context import holding, paging
+from strata_sidecar.context import excerpts, holding, paging
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.budget import Budget
 from strata_sidecar.context.carding import Carder, rewritten
@@ -17,6 +17,7 @@ from strata_sidecar.context.model import Meter
 from strata_sidecar.context.notes import Notes
 from strata_sidecar.context.shelving import Made, Shelver, Source
 from strata_sidecar.context.steps import Entry, Step
+from strata_sidecar.context.text import rough_tokens
 
 _UNANSWERED = 50
 
@@ -61,9 +62,9 @@ class Builder:
     def source(self) -> Source:
         scene, desk = self.scene, self.scene.desk()
         desk.observe(self.steps)
-        return Source(
-            scene.history, self.steps, scene.layout, desk, scene.meter, scene.budgets[0].words + 2_000, scene.notes
-        )
+        budget = scene.budgets[0]
+        file_text = excerpts.rank(desk, budget.price)
+        return Source(scene.history, self.steps, scene.layout, desk, scene.meter, budget.words, file_text, scene.notes)
 
     @cached_property
     def open_loop(self) -> list[Step]:
@@ -83,6 +84,18 @@ class Builder:
         pinned = self.holds.pins if pins is None else pins
         answers = [step for step in [self.holds.answer] if step and step.tokens <= budget.answer]
         return {*self.holds.essential, *self.holds.fixed, *pinned, *answers, *(rule.step for rule in rules)}
+
+    def estimate(self) -> int:
+        """About the least that a deep landing would leave, at a fraction of the work."""
+        budget, layout = self.scene.budgets[0], self.scene.layout
+        held = self.held(budget)
+        entries = [entry for step in held for entry in step.entries]
+        kept = sum(step.tokens for step in {*self.holds.fresh, *self.holds.fixed})
+        kept += sum(shelf.shown.tokens + (shelf.index.tokens if shelf.index else 0) for shelf in layout.shelves)
+        kept += sum(rule.tokens for rule in holding.affordable(self.holds.rules, budget.rules))
+        files = excerpts.choose(self.source.file_text, budget.files, {entry.ref for entry in entries})
+        text = min(sum(rough_tokens(block.text) for block in files), budget.files_beside(kept))
+        return kept + budget.verbatim + budget.cards + text * 9 // 10
 
     def light(self, *, asked: bool, snapshots_from: int) -> Landing:
         """Lands what was asked for and mends what the host has changed, and no more."""

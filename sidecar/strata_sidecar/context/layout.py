@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from strata_protocol.host import EditKind
 from strata_protocol.tools import Layers
-from strata_sidecar.context.evidence import Claim
+from strata_sidecar.context.claims import Claim
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.history import Run
 from strata_sidecar.context.model import Meter

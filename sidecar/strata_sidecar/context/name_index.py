@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Container, Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -9,7 +10,7 @@ from strata_sidecar.context import names, paths
 from strata_sidecar.context.desk import Desk
 from strata_sidecar.context.text import frame, rough_tokens
 
-_WORTH = 0.0016
+_WORTH = 0.0018
 """The score that pays for a name's place at the usual price."""
 _NEGLIGIBLE = 0.3
 
@@ -42,10 +43,10 @@ def render(desk: Desk, budget: float, price: float, known: Container[str]) -> Li
     return Listing(frame("names seen earlier, by where", text) if rows else "", missed <= _NEGLIGIBLE)
 
 
-def _worthwhile(desk: Desk, price: float) -> list[tuple[str, names.Name]]:
+def _worthwhile(desk: Desk, price: float) -> Iterator[tuple[str, names.Name]]:
     """The desk keeps its names ranked."""
-    ranked, least = list(desk.names.items()), _WORTH * price
-    return ranked[: bisect_left(ranked, -least, key=lambda item: -item[1].score(desk.now))]
+    count = bisect_left(list(desk.names.values()), -_WORTH * price, key=lambda name: -name.score(desk.now))
+    return islice(desk.names.items(), count)
 
 
 def _lines(rows: dict[str, list[str]]) -> Iterator[str]:

@@ -39,18 +39,20 @@ def find(text: str) -> dict[str, str]:
     """Words that no one could guess back: identifiers that are more than a plain word, and files with their folder."""
     found: dict[str, str] = {}
     for word in dict.fromkeys(_split(text, _PATHS)):
-        if len(word) > 4 and not (word.isalpha() and word[1:].islower()):
-            found.update(_names_in(word) if len(word) < 4 * _LONGEST else ())
+        if 4 < len(word) < 4 * _LONGEST and (names := _names_in(word)):
+            found.update(names)
     return found
 
 
 def words(text: str) -> set[str]:
     """Every name that `find` could give for this text, among other words."""
-    return {*_split(text, _WORDS), *_split(text.replace(". ", " "), _FILES)}
+    whole = {word.rstrip(".") for word in set(_split(text, _FILES))}
+    return whole.union(_split(" ".join(whole), _WORDS))
 
 
 def _split(text: str, letters: bytes) -> list[str]:
-    return _ESCAPE.sub(b" ", text.encode(errors="replace")).translate(letters).decode().split()
+    data = text.encode(errors="replace")
+    return (_ESCAPE.sub(b" ", data) if b"\\" in data else data).translate(letters).decode().split()
 
 
 @lru_cache(maxsize=20_000)

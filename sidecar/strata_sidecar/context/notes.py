@@ -6,7 +6,8 @@ from itertools import islice
 from msgspec import Struct
 
 from strata_sidecar.context import evidence
-from strata_sidecar.context.evidence import STRONG, Author, Line
+from strata_sidecar.context.claims import Author
+from strata_sidecar.context.evidence import STRONG, Line
 from strata_sidecar.context.output import error_lines, verdict
 from strata_sidecar.context.shell import only_looks
 from strata_sidecar.context.steps import Entry, Exchange, Step
@@ -16,6 +17,7 @@ _WHOLE_TOKENS = 700
 _EXCERPT_TOKENS = 1_200
 _WEAKEST_EXCERPT = 0.3
 _POOL_TOKENS = 3_000
+_EVIDENCE_TOKENS = 400
 _FILES = 60
 _SHORT_OUTPUT = 1_500
 
@@ -90,7 +92,7 @@ def _note_text(notes: Notes, entry: Entry, text: str, answer: bool) -> None:
             sentences = [sentence for sentence in sentences if sentence not in opening.text]
         notes.last_said = None if answer else opening
     telling = (Line(entry.ref, author, one, score) for one in sentences if (score := evidence.salience(one)) > 0.5)
-    lines = [evidence.with_claims(line) for line in evidence.best(list(telling), 300)]
+    lines = [evidence.with_claims(line) for line in evidence.best(list(telling), _EVIDENCE_TOKENS)]
     notes.evidence += [
         Line(line.ref, author, line.text, line.score + 0.5 * bool(line.claims), line.claims)
         for line in lines

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.economy import Outlook
@@ -14,7 +14,7 @@ _LARGE_GAIN = 0.45
 _TARGET = 0.92
 _LOSS = 5_000
 """The price, in tokens, of the detail that a landing takes out of the view."""
-_AGEING = 0.94
+_AGEING = 0.96
 """What a landing would keep shrinks about this much with each step, as the working set cools."""
 _TURN_END_DISCOUNT = 0.5
 _SNAPSHOT_HORIZON = 12
@@ -42,33 +42,37 @@ class Decision(Struct, frozen=True):
 
 
 def plan(scene: Scene, moment: Moment) -> Decision:
-    outlook = moment.outlook
+    outlook, layout = moment.outlook, scene.layout
     fresh = sum(
-        scene.layout.size(e) for step in stepping.fresh(stepping.backwards(scene.entries)) for e in step.entries
+        layout.size(entry) for step in stepping.fresh(stepping.backwards(scene.entries)) for entry in step.entries
     )
     forced = outlook.tokens > moment.limit or _pressed(moment, fresh)
-    hopeful = not moment.quiet and _hopeful(scene, moment, fresh)
+    likely = max(moment.settled, scene.budgets[0].names) + fresh
+    folds = sum(shelf.shown.tokens for shelf in layout.shelves)
+    settled = moment.settled if outlook.tokens >= moment.critical else int(moment.settled * _AGEING)
     asked = any(pending.due for pending in scene.pending)
     disturbed = moment.seen is not None
-    if not (forced or hopeful or asked or disturbed or moment.has_snapshots):
-        return Decision(None, moment.settled if outlook.tokens >= moment.critical else int(moment.settled * _AGEING))
+    if not (forced or asked or disturbed or moment.has_snapshots or _ripe(moment, likely, folds)):
+        return Decision(None, settled)
 
     builder = Builder(scene, renew=moment.desk_outdated)
-    old = moment.seen or pieces(scene.layout, scene.entries)
     if builder.open_loop and not forced and not disturbed:
-        return Decision(None, moment.settled)
+        return Decision(None, settled)
+    old = moment.seen or pieces(layout, scene.entries)
     light = _light(builder, moment, old, asked and not builder.open_loop)
-    if light and builder.open_loop and light.layout.rewrites.keys() - scene.layout.rewrites.keys():
-        return Decision(builder.strip(_fitting(builder, moment), old), 0)
-    forced |= light is not None and light.tokens > moment.limit
-    settled = moment.settled
-    if forced or (hopeful and not builder.open_loop):
-        deep = builder.strip(_fitting(builder, moment), old)
-        settled = max(deep.tokens - fresh, 0)
-        gains = deep.tokens < (light.tokens if light else outlook.tokens)
-        if gains and (forced or _pays(deep, moment, old)):
-            return Decision(deep, settled)
-    return Decision(light, min(settled, light.tokens) if light else settled)
+    if light:
+        if builder.open_loop and light.layout.rewrites.keys() - layout.rewrites.keys():
+            return Decision(builder.strip(_fitting(builder, moment), old), 0)
+        moment = _after(moment, light, old)
+        forced, settled = forced or light.tokens > moment.limit, min(settled, light.tokens)
+    if not forced:
+        if builder.open_loop or not _ripe(moment, likely, folds):
+            return Decision(light, settled)
+        if not _ripe(moment, likely := builder.estimate(), folds):
+            return Decision(light, likely - fresh)
+    deep = builder.strip(_fitting(builder, moment), old)
+    pays = deep.tokens < moment.outlook.tokens if forced else _ripe(moment, deep.tokens, _unchanged(old, deep))
+    return Decision(deep if pays else light, max(deep.tokens - fresh, 0))
 
 
 def _pressed(moment: Moment, fresh: int) -> bool:
@@ -77,24 +81,20 @@ def _pressed(moment: Moment, fresh: int) -> bool:
     return tokens >= moment.critical and (after < moment.critical or tokens - after > _LARGE_GAIN * moment.limit)
 
 
-def _eager(moment: Moment) -> Outlook:
+def _ripe(moment: Moment, tokens: int, unchanged: int) -> bool:
     """A turn's end is a cheap place to lose detail, so the wait is cut short there."""
-    now = moment.outlook
-    return Outlook(
-        now.tariff, now.tokens, now.cached, now.growth * (_TURN_END_DISCOUNT if moment.turn_end else 1), now.horizon
-    )
+    growth = moment.outlook.growth * (_TURN_END_DISCOUNT if moment.turn_end else 1)
+    return not moment.quiet and structs.replace(moment.outlook, growth=growth).ripe(tokens, unchanged, _LOSS)
 
 
-def _hopeful(scene: Scene, moment: Moment, fresh: int) -> bool:
-    """A cheap guess at whether a landing would pay, to save building one at every step."""
-    after = max(moment.settled, scene.budgets[0].names) + fresh
-    unchanged = sum(shelf.shown.tokens for shelf in scene.layout.shelves)
-    return _eager(moment).ripe(after, unchanged, _LOSS)
+def _after(moment: Moment, landing: Landing, old: Sequence[Piece]) -> Moment:
+    """Once one change has broken the cache, others can join it for little."""
+    cached = moment.outlook.tariff.still_cached(moment.outlook.cached, _unchanged(old, landing))
+    return structs.replace(moment, outlook=structs.replace(moment.outlook, tokens=landing.tokens, cached=cached))
 
 
-def _pays(deep: Landing, moment: Moment, old: Sequence[Piece]) -> bool:
-    unchanged = size(old[: shared_start(old, deep.view)])
-    return _eager(moment).ripe(deep.tokens, unchanged, _LOSS)
+def _unchanged(old: Sequence[Piece], landing: Landing) -> int:
+    return size(old[: shared_start(old, landing.view)])
 
 
 def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) -> Landing | None:
@@ -109,7 +109,7 @@ def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) 
         return builder.strip(landing, old)
     if stale and not moment.quiet:
         landing = builder.strip(builder.light(asked=False, snapshots_from=0), old)
-        if outlook.payback(landing.tokens, size(old[: shared_start(old, landing.view)])) <= _SNAPSHOT_HORIZON:
+        if outlook.payback(landing.tokens, _unchanged(old, landing)) <= _SNAPSHOT_HORIZON:
             return landing
     return None
 

@@ -8,8 +8,10 @@ from msgspec import Struct, structs
 from strata_sidecar.context import briefing, notes
 from strata_sidecar.context.briefing import Rendered
 from strata_sidecar.context.budget import Budget
+from strata_sidecar.context.claims import learn, replaced_by
 from strata_sidecar.context.desk import Desk
-from strata_sidecar.context.evidence import STRONG, Line, replaced_by
+from strata_sidecar.context.evidence import STRONG, Line
+from strata_sidecar.context.excerpts import Candidate
 from strata_sidecar.context.fold import TOP_TIER, Child, Fold
 from strata_sidecar.context.history import History
 from strata_sidecar.context.layout import Layout, Pending, Shelf, Text
@@ -42,13 +44,14 @@ class Source(Struct, frozen=True):
     desk: Desk
     meter: Meter
     word_budget: int
+    file_text: list[Candidate]
     stored_notes: Callable[[int], Notes]
     _taken: dict[Step, Notes] = {}
 
     def notes_on(self, step: Step) -> Notes:
         if step not in self._taken:
             self._taken[step] = notes.take([step])
-            self.desk.learn([claim for line in self._taken[step].evidence for claim in line.claims])
+            learn(self.desk.values, (claim for line in self._taken[step].evidence for claim in line.claims))
         return self._taken[step]
 
 

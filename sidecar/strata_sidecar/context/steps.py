@@ -24,6 +24,8 @@ class Entry(Struct, eq=False):
     """Opaque here."""
     mark: MarkKind = "none"
     key: str = ""
+    actions: dict[int, Action] = {}
+    """What its calls do, by their index, once that has been worked out."""
 
     @property
     def asks(self) -> bool:
@@ -52,7 +54,12 @@ class Exchange:
 
     @cached_property
     def action(self) -> Action:
-        return recognise(self.call.part.name, self.call.part.text) if self.call else UNKNOWN
+        if not self.call:
+            return UNKNOWN
+        known, part = self.call.entry.actions, self.call.part
+        if self.call.index not in known:
+            known[self.call.index] = recognise(part.name, part.text)
+        return known[self.call.index]
 
     @cached_property
     def output(self) -> Output:

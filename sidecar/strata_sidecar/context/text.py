@@ -3,6 +3,9 @@
 import hashlib
 import re
 
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""For a character class."""
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -17,9 +17,11 @@ LARGEST_MESSAGE = 128 * 2**20
 _REPORT_EVERY = 200
 
 
-def digest_all(session: Session, messages: Sequence[Native]) -> list[bytes]:
+def digest_all(session: Session, messages: Sequence[Native], report: Report | None) -> list[bytes]:
     identity, digests = session.dialect.identity, []
     for at, message in enumerate(messages):
+        if report and at % _REPORT_EVERY == _REPORT_EVERY - 1:
+            report(0, len(messages))
         data = encode(identity(message), "sorted")
         if len(data) > LARGEST_MESSAGE:
             raise StrataError(Code.TOO_LARGE, f"messages[{at}] is over the limit of {LARGEST_MESSAGE >> 20} MiB.")

@@ -34,7 +34,7 @@ def sync(
 ) -> tuple[SyncResult, list[FoldLanded]]:
     """Runs inside a write transaction, whose commit makes the originals durable before any edit is seen."""
     progress = session.progress
-    digests = intake.digest_all(session, params.messages)
+    digests = intake.digest_all(session, params.messages, report)
     call = structs.replace(params, messages=[], work_done_token=None)
     fingerprint = hashlib.sha256(encode(call, "sorted") + b"".join(digests)).hexdigest()[:32]
     landed: list[FoldLanded] = []
