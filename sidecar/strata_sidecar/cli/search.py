@@ -55,8 +55,6 @@ def command(query: tuple[str, ...], session_name: str | None, json_wanted: bool,
         )
         with service.session(session_id) as session:
             imported = is_imported(session.options)
-    for hit in result.hits:
-        hit.visible &= not imported
     notes = "" if result.text.startswith("<history-") else result.text.partition("\n")[0]
     if json_wanted:
         print_json({"sessionId": session_id, "notes": notes, "hits": result.hits})

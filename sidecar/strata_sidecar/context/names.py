@@ -19,6 +19,10 @@ _PART = re.compile(r"\w{6,}", re.ASCII)
 _FILE = re.compile(r"[\w.-]{1,80}\w\w\.[a-z]{1,4}")
 _CODE_LIKE = re.compile(r"[a-z][A-Z]|_[^_]|[^_]_|\d")
 _NUMERIC = re.compile(r"\d\D*\d")
+_NOISE = re.compile(r"0x[\da-f]{8,}|__\w+__", re.I)
+"""Memory addresses, and a language's own names."""
+_MOST_NUMBERS = 4
+"""A few long numbers are ids. More are a table of figures."""
 _LONGEST = 80
 _MOST = 3_000
 
@@ -41,6 +45,9 @@ def find(text: str) -> dict[str, str]:
     for word in dict.fromkeys(_split(text, _PATHS)):
         if 4 < len(word) < 4 * _LONGEST and (names := _names_in(word)):
             found.update(names)
+    numbers = [word for word in found if word.isdigit()]
+    for word in numbers if len(numbers) > _MOST_NUMBERS else ():
+        del found[word]
     return found
 
 
@@ -60,7 +67,9 @@ def _names_in(word: str) -> tuple[tuple[str, str], ...]:
     folder, slash, last = word.rstrip(".-").rpartition("/")
     file = ((last, folder + slash),) if "." in last and _FILE.fullmatch(last) else ()
     parts = _PART.findall(folder if file else word)
-    return file + tuple((part, "") for part in parts if len(part) <= _LONGEST and _CODE_LIKE.search(part))
+    return file + tuple(
+        (part, "") for part in parts if len(part) <= _LONGEST and _CODE_LIKE.search(part) and not _NOISE.fullmatch(part)
+    )
 
 
 def note(names: dict[str, Name], found: Mapping[str, str], weight: float, now: int, source: str, *, owns: bool) -> None:

@@ -8,6 +8,7 @@ from strata_sidecar.context.text import clip, frame, one_line, well_formed
 from strata_sidecar.search.ranking import Match
 from strata_sidecar.search.snippets import around, line_of
 from strata_sidecar.session import Session
+from strata_sidecar.session.imported import is_imported
 
 _TOKENS = {"normal": 2_000, "tight": 1_000, "critical": 500}
 _CHEAP = bytes([*b" abcdefghijklmnopqrstuvwxyz", *range(128, 256)])
@@ -32,6 +33,7 @@ def locate(match: Match, session: Session, prefix: str) -> Located:
     else:
         index, path = session.history.position(match.number), session.path(match.number)
         shown = session.shown(match.number)
+    state = "another conversation" if prefix else "archived" if is_imported(session.options) else _STATES[shown]
     start, stop = around(match.text, match.span, _SNIPPET)
     hit = Hit(
         ref=prefix + match.ref,
@@ -41,10 +43,10 @@ def locate(match: Match, session: Session, prefix: str) -> Located:
         part=prefix + match.part,
         line=line_of(match.text, start),
         source=match.author,
-        visible=shown == "verbatim" and not prefix,
+        visible=state == _STATES["verbatim"],
         copies=[prefix + ref for ref in match.copies],
     )
-    return Located(match, hit, "another conversation" if prefix else _STATES[shown])
+    return Located(match, hit, state)
 
 
 def reply(located: list[Located], notes: list[str], pressure: Pressure) -> SearchResult:

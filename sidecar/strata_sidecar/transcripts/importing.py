@@ -95,4 +95,4 @@ def _starts_with(session: Session, conversation: Conversation) -> bool:
         return False
     runs = session.history.slice(0, len(conversation.messages)).runs
     stored = [digest for first, count in runs for digest in session.archive.digests(first, first + count)]
-    return stored == digest_all(session, conversation.messages)
+    return stored == digest_all(session, conversation.messages, None)

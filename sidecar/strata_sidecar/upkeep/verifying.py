@@ -78,7 +78,9 @@ def _lost_messages(session: Session) -> list[int]:
 def _is_altered(session: Session, stored: Stored) -> bool:
     if (native := stored.native) is None:
         return stored.mark != "snapshot"
-    return not _attempt(lambda: digest_all(session, [native]) == session.archive.digests(stored.ref, stored.ref + 1))
+    return not _attempt(
+        lambda: digest_all(session, [native], None) == session.archive.digests(stored.ref, stored.ref + 1)
+    )
 
 
 def _has_fold(archive: Archive, number: int) -> bool:
