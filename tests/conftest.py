@@ -22,3 +22,15 @@ def sidecar(tmp_path_factory):
 def session_id(request):
     """A name that no other test uses."""
     return request.node.nodeid
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
