@@ -1,0 +1,109 @@
+--- Which session the commands act on, and its latest figures.
+local sidecar = require("strata.sidecar")
+
+local M = {}
+
+local LEAST_REST_MS = 3000
+--- However many sessions are stored, listing them takes a twentieth of the time at most.
+local REST_FACTOR = 20
+local RETRY_MS = 60000
+
+--- The chosen session, or else the workspace's newest.
+---@type table?
+M.current = nil
+--- Why the sessions could not be listed.
+---@type string?
+M.trouble = nil
+
+local chosen, timer, subscribed
+
+local function spelling(path)
+  path = vim.fs.normalize(path, { expand_env = false })
+  return vim.fn.has("win32") == 1 and path:lower() or path
+end
+
+--- Of the current directory, or of the nearest above it that has one, as far as the root of a repository.
+local function newest(all, folder)
+  local found = vim.iter(all):find(function(session)
+    return session.workspace and spelling(session.workspace) == spelling(folder)
+  end)
+  local above = vim.fs.dirname(folder)
+  if found or above == folder or vim.uv.fs_stat(vim.fs.joinpath(folder, ".git")) then
+    return found
+  end
+  return newest(all, above)
+end
+
+local function take(problem, all)
+  local current = vim.iter(all):find(function(session)
+    return session.sessionId == chosen
+  end) or newest(all, vim.uv.fs_realpath(".") or ".")
+  if problem ~= M.trouble or not vim.deep_equal(current, M.current) then
+    M.current, M.trouble = current, problem
+    vim.api.nvim_exec_autocmds("User", { pattern = "StrataUpdate", modeline = false })
+    vim.cmd.redrawstatus({ bang = true })
+  end
+end
+
+--- A sidecar that has been started again has forgotten the subscription.
+local function subscribe()
+  local client = sidecar.client()
+  if client and client.id ~= subscribed then
+    subscribed = client.id
+    sidecar.request("strata/subscribe", {}, function(problem)
+      subscribed = not problem and subscribed or nil
+    end)
+  end
+end
+
+local look
+
+local function look_in(ms)
+  timer:start(ms, 0, vim.schedule_wrap(look))
+end
+
+function look()
+  local started = sidecar.client() and vim.uv.now()
+  sidecar.request("strata/sessions", {}, function(problem, result)
+    local rest = started and REST_FACTOR * (vim.uv.now() - started) or 0
+    look_in(problem and M.trouble and RETRY_MS or math.max(LEAST_REST_MS, rest))
+    subscribe()
+    take(problem, problem and {} or result.sessions)
+  end)
+end
+
+--- Keeps `current` fresh from now on. It only sets a timer, so it is safe while the screen is drawn.
+function M.watch()
+  if timer then
+    return
+  end
+  timer = assert(vim.uv.new_timer())
+  look_in(0)
+  local function look_now()
+    look_in(0)
+  end
+  vim.api.nvim_create_autocmd({ "DirChanged", "FocusGained" }, { group = "strata", callback = look_now })
+  vim.api.nvim_create_autocmd("User", { group = "strata", pattern = "StrataFoldLanded", callback = look_now })
+end
+
+--- The current session as it is now. Raises a sentence if there is none.
+function M.required()
+  M.watch()
+  take(nil, M.all())
+  subscribe()
+  return M.current or error("No agent has run in this directory. Choose a session with :Strata session.", 0)
+end
+
+--- Every stored session, the most recently used first.
+function M.all()
+  return sidecar.call("strata/sessions", {}).sessions
+end
+
+--- With nil, follows the workspace's newest again.
+---@param session_id string?
+function M.choose(session_id)
+  chosen = session_id
+  return M.required()
+end
+
+return M

@@ -1,0 +1,144 @@
+"""The plugin in a real Neovim, while another process runs the conversation."""
+
+import re
+import shutil
+import sys
+
+import pytest
+
+from support.natives import user
+from support.views import text_of
+from support.watched import CHAT, MARKUP, NEEDLE, NEEDLE_LINE, OUTPUT, ROOT, Agent, eventually
+
+pytestmark = pytest.mark.editors
+
+
+@pytest.fixture
+def agent(sidecar, session_id, tmp_path):
+    return Agent(sidecar, session_id, tmp_path)
+
+
+@pytest.fixture
+def nvim(sidecar, home, tmp_path, monkeypatch):
+    from support.neovim import Neovim
+
+    monkeypatch.setenv("STRATA_HOME", str(sidecar.home))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home))
+    editor = Neovim(tmp_path)
+    yield editor
+    editor.close()
+
+
+def test_a_fold_made_by_another_process_appears(agent, nvim):
+    nvim.lua("vim.api.nvim_create_autocmd('User', {pattern='StrataFoldLanded', callback=function(e) heard=e.data end})")
+    nvim.run("Strata status")
+    before = nvim.statusline
+    assert re.fullmatch(rf"Strata {agent.pressure['ratio']:.0%} · (saved \d+%|cost \d+% more)", before)
+    agent.fold("m0", "m12", "Built it.")
+    assert eventually(lambda: nvim.lua("return heard")) == agent.landed[0]
+    eventually(lambda: re.search("f1 +m0-m12 .* Built it", nvim.text))
+    assert MARKUP in nvim.text
+    assert before != nvim.statusline
+    nvim.api.feedkeys("/f1 \r\r", "xt")
+    assert OUTPUT in nvim.text
+
+
+def test_a_search_opens_the_exact_original_at_its_line_and_as_text(agent, nvim, tmp_path):
+    agent.fold("m0", "m12", "Built it.")
+    nvim.run("set modeline | Strata search ledger | quokka")
+    assert f"bash output in f1: {NEEDLE}" in nvim.text
+    nvim.run("doautocmd BufRead")
+    assert nvim.api.eval("&tabstop") == 8
+    nvim.run("cfirst")
+    assert (nvim.api.current.window.cursor[0], nvim.api.current.line) == (NEEDLE_LINE, NEEDLE)
+    assert nvim.api.eval("[&tabstop, &modifiable, &readonly, &filetype]") == [8, 0, 1, ""]
+    nvim.run("write copy.txt")
+    assert (tmp_path / "copy.txt").read_bytes() == OUTPUT.encode()
+    assert "No hits" in nvim.run("Strata search zzyzx")
+
+
+def test_show_keeps_every_byte_and_explains_what_it_cannot_show(agent, nvim, tmp_path):
+    odd = "\ufeffa\0b\r\n\x1b[31mred\r\n\n"
+    agent.history += [user(CHAT, odd), user(CHAT, "half \ud83d")]
+    agent.step()
+    nvim.run("Strata show m24")
+    nvim.run("edit | write copy.txt")
+    assert (tmp_path / "copy.txt").read_bytes() == odd.encode()
+    assert "There is no m999" in nvim.run("Strata show m999")
+    nvim.api.input(":Strata show m25<CR><Esc>")
+    eventually(lambda: "half a surrogate pair" in nvim.run("messages"))
+    assert len(nvim.api.windows) == 2
+
+
+def test_fold_pin_and_unfold_take_effect_at_the_agents_next_step(agent, nvim):
+    assert "Accepted" in nvim.run("Strata fold m3-m12 From Neovim | 100% done")
+    assert nvim.complete("Strata unfold ") == ["f1"]
+    assert "From Neovim | 100% done" in text_of(agent.step())
+    assert "already folded" in nvim.run("Strata fold m4-m5 Again")
+    nvim.run("Strata outline f1")
+    assert [entry["module"].strip() for entry in nvim.api.call("getqflist")] == [f"m{at}" for at in range(3, 13)]
+    nvim.run("Strata pin m5")
+    assert agent.history[5] in agent.step()
+    assert agent.history[7] not in agent.step()
+    nvim.run("Strata unfold f1")
+    assert agent.history[7] in agent.step()
+    assert nvim.complete("Strata unpin ") == ["m5"]
+    nvim.run("Strata unpin m5")
+    assert nvim.complete("Strata unpin ") == []
+    assert nvim.complete("vertical Strata s") == ["search", "session", "show", "status"]
+    assert "Usage: :Strata fold START-END SUMMARY" in nvim.run("Strata fold m3")
+
+
+def test_the_workspaces_newest_session_is_used_until_another_is_chosen(agent, nvim, sidecar, tmp_path):
+    Agent(sidecar, "newer", tmp_path, "The newer one")
+    elsewhere = Agent(sidecar, "a b/%|\nlet g:ran=1", tmp_path / "other", "The other one", durableEdits=True)
+    elsewhere.fold("m3", "m12", "Committed.")
+    (tmp_path / "src").mkdir()
+    nvim.run("cd src | Strata show m0")
+    assert nvim.text == "The newer one"
+    (name,) = nvim.complete("Strata session a")
+    nvim.run(f"Strata session {name}")
+    nvim.run("Strata show m0")
+    assert nvim.text == "The other one"
+    assert "cannot take one back" in nvim.run("Strata unfold f1")
+    nvim.lua("vim.ui.select = function(items, _, picked) picked(items[1]) end")
+    assert "The newer one" in nvim.run("Strata session")
+    (tmp_path / "src" / ".git").mkdir()
+    assert "No agent has run in this directory" in nvim.run("Strata status")
+    assert nvim.statusline == ""
+
+
+def test_the_status_line_does_not_wait_for_a_silent_sidecar(nvim):
+    nvim.api.vars["strata_command"] = [sys.executable, "-c", "import sys; sys.stdin.read()"]
+    assert nvim.statusline == ""
+    eventually(lambda: nvim.lua("return #vim.lsp.get_clients({_uninitialized = true})"))
+    assert nvim.statusline == ""
+
+
+def test_a_sidecar_that_ends_is_started_and_subscribed_again(agent, nvim):
+    nvim.lua("vim.api.nvim_create_autocmd('User', {pattern='StrataFoldLanded', callback=function(e) heard=e.data end})")
+    nvim.run("Strata status")
+    nvim.lua("vim.lsp.get_clients()[1]:stop(true)")
+    eventually(lambda: not nvim.lua("return require('strata.sidecar').client() ~= nil"))
+    nvim.run("Strata status")
+    agent.fold("m0", "m12", "Built it.")
+    assert eventually(lambda: nvim.lua("return heard"))["foldId"] == "f1"
+
+
+def test_health_names_a_missing_command_and_passes_once_it_is_set(agent, nvim):
+    found = nvim.api.vars["strata_command"]
+    nvim.api.vars["strata_command"] = "no-such-strata"
+    eventually(lambda: nvim.statusline == "Strata unavailable")
+    assert "`no-such-strata` was not found" in nvim.run("Strata status")
+    nvim.run("checkhealth strata")
+    assert re.search("ERROR .*g:strata_command", nvim.text)
+    nvim.api.vars["strata_command"] = found
+    nvim.run("checkhealth strata")
+    assert "OK The current session has 24 messages" in nvim.text
+
+
+def test_every_subcommand_has_help(nvim, tmp_path):
+    shutil.copytree(ROOT / "clients" / "nvim" / "doc", tmp_path / "doc")
+    nvim.run("helptags doc")
+    tags = {line.split()[0] for line in (tmp_path / "doc" / "tags").read_text().splitlines()}
+    assert {f":Strata-{name}" for name in nvim.complete("Strata ")} == {tag for tag in tags if ":Strata-" in tag}
