@@ -50,6 +50,7 @@ NONE = [
     "In the future we might move to Postgres.",
     "Write a function that retries and never throws.",
     "Write a parser and never mind the edge cases",
+    "From now on, I will explain the project.",
     "Never do that again.",
     "I prefer the second one.",
     "No, thanks.",

@@ -30,7 +30,8 @@ _STANDING = re.compile(
     rf"{_LEAD}(?P<rule>{_ALWAYS}|{_HENCEFORTH}|(?:as a rule|by default),? {_VERB}"
     rf"|(?:(?:you|we) (?:should|must|need to|have to)"
     r"|(?:make sure|be sure|remember|i want you|i'd like you) (?:to|you))"
-    rf" {_ALWAYS}|we (?:always|never|only) (?:use|run|write|commit|push)\b|remember(?: that\b|[:,])"
+    rf" {_ALWAYS}|we (?:always|never|only) (?:use|run|write|commit|push)\b"
+    r"|remember(?: that\b|:|, (?:we|the|our)\b)"
     rf"|{_HERE},? (?:we |please )?{_VERB}|(?:we (?:don't )?use|{_VERB}) .{{1,80}} {_HERE}"
     r"|(?:this|our) (?:project|repo|codebase|team) (?:uses|requires)\b|we use \S+(?: here)?,? (?:not|instead of|here)\b"
     r"|i (?:always |generally )?prefer (?!(?:the|to|option|your)\b)"
@@ -50,6 +51,7 @@ _CONDITION = re.compile(
 _PASSING = re.compile(
     r"\b(?:for now|this time|this once|today|right now|for the moment|temporarily|maybe|perhaps|might|someday"
     r"|(?:for|in|during) this (?:one|task|pr|change|commit|session|conversation|chat|turn|step|case|function|file)"
+    r"|i(?:'ll| will| would rather|'d rather|'d like to|'d prefer not)|you can always"
     r"|we(?:'ll| will| could| may| can))\b|这次|本次|暂时|今天|先不|再说|可能|也许|或许|[?？]\W*$|[吗呢][。！]?$|“…”",
     re.I,
 )

@@ -21,6 +21,7 @@ _MOST_FILES = 24
 _MOST_CHECKS = 8
 _LONG_ANSWER = 400
 _TURN_READ = 200
+"""How far back a tag is taken as a lesson, and how far before it the same words are looked for."""
 
 
 class Turn(Struct, array_like=True):
@@ -63,6 +64,7 @@ class Ladder:
     def __init__(self, session: Session, trail: Trail) -> None:
         self.trail, self._load, self._workspace = trail, session.load, session.options.workspace or ""
         self._self_checks = session.options.settings.memory == "verify"
+        self._length = len(session.history)
         self.findings: list[Finding] = []
         self.judged: list[Judged] = []
         self.request: Entry | None = None
@@ -102,7 +104,7 @@ class Ladder:
         self.trail.claimed = None
         if verdict == "passed":
             self.trail.own_work = {}
-        if answer and tag and tag.lesson:
+        if answer and tag and tag.lesson and self._length - end < _TURN_READ:
             self._claim(tag, verdict, answer, turn)
         substantial = turn.worked or len(text.encode(errors="replace")) >= _LONG_ANSWER
         unchecked = substantial and not turn.instructed and not text.rstrip().endswith(("?", "？"))

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from strata_sidecar.lessons import vocabulary
 from strata_sidecar.lessons.lesson import Lesson
-from strata_sidecar.search.words import UNSPACED, pieces
 
 EVERY_REQUEST = "*"
 """The cue of a lesson about how to answer."""
@@ -19,7 +18,8 @@ EVERY_REQUEST = "*"
 _FEW_TERMS = 8
 _PROGRAM_TERMS = 3
 _PORTER = apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
-_SCRIPTS = re.compile(f"([{UNSPACED}]+)")
+_SCRIPTS = re.compile("([\u3400-\u9fff]+)")
+_WORD = re.compile(r"[^\W_]+")
 _KNOWN = re.compile(f"({'|'.join(sorted(_SCRIPTS.findall(vocabulary.EVERYTHING), key=len, reverse=True))})")
 _CODE = re.compile(r"`([^`]+)`")
 _EDITED = re.compile(r"\b(?:editing|writing|deleting) `([^`]+)`")
@@ -41,7 +41,7 @@ def _words(text: str) -> Iterator[str]:
     """Chinese is cut at the words that are known, and what lies between them into overlapping pairs."""
     for at, stretch in enumerate(_SCRIPTS.split(text)):
         if at % 2 == 0:
-            yield from (_stem(word[:40]) for word in pieces(stretch) if len(word) > 1 or word.isdigit())
+            yield from (_stem(word[:40]) for word in _WORD.findall(stretch.lower()) if len(word) > 1 or word.isdigit())
             continue
         for known, run in enumerate(_KNOWN.split(stretch)):
             yield from [run] if known % 2 else (run[start : start + 2] for start in range(len(run) - 1))
