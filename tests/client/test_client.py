@@ -111,6 +111,14 @@ def test_chat_calls_are_answered(strata):
     assert strata.answer(chat(1)[1]["tool_calls"][0]) is None
 
 
+def test_verify_is_answered_only_where_it_is_offered(strata, shared, session_id):
+    arguments = json.dumps({"kind": "math", "actual": "2*x", "expected": "x+x"})
+    call = {"id": "c", "type": "function", "function": {"name": "verify", "arguments": arguments}}
+    assert strata.answer(call) is None
+    with Strata(f"{session_id} 2", "openai-chat", 16_000, sidecar=shared, settings={"memory": "verify"}) as verifying:
+        assert "passed" in verifying.answer(call)["content"].lower()
+
+
 def test_anthropic_calls_are_answered_with_images(shared, session_id):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PIXEL}}
     with Strata(session_id, "anthropic", 16_000, sidecar=shared) as strata:

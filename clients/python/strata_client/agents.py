@@ -23,7 +23,7 @@ from agents.run import CallModelData, ModelInputData
 
 from strata_client.calls import image_urls
 from strata_client.framework import Conversation, FrameworkOptions, ModelCall
-from strata_protocol.methods import TOOLS
+from strata_protocol.methods import ALL_TOOLS
 
 
 class RunArguments(TypedDict):
@@ -98,7 +98,7 @@ class StrataFilter:
         if id(agent) not in copies:
             own = [tool for tool in agent.tools if not isinstance(getattr(tool, "on_invoke_tool", None), _Tool)]
             taken = {tool.name for tool in own}
-            tools = [*own, *(_Tool(self, name).definition for name in TOOLS if name not in taken)]
+            tools = [*own, *(_Tool(self, name).definition for name in ALL_TOOLS if name not in taken)]
             hooks = agent.hooks.inner if isinstance(agent.hooks, _Hooks) else agent.hooks or AgentHooks()
             copy = copies[id(agent)] = agent.clone(tools=tools, hooks=_Hooks(self, hooks))
             copy.handoffs = [self._equip_handoff(target, copies) for target in agent.handoffs]

@@ -19,7 +19,7 @@ from strata_client.sidecar import Sidecar
 from strata_client.values import imprint, plain
 from strata_protocol import PROTOCOL_VERSION, host
 from strata_protocol.errors import Code, StrataError
-from strata_protocol.methods import FOLD_LANDED, TOOLS
+from strata_protocol.methods import ALL_TOOLS, FOLD_LANDED, TOOLS
 from strata_protocol.tools import BudgetResult, ToolParams, ToolResult
 
 T = TypeVar("T")
@@ -154,13 +154,14 @@ class Strata:
     def answer(self, call: Any) -> Any | None:
         """Runs a model's tool call and returns the result in the provider's shape, or None if the tool is not ours."""
         name, arguments = self._shape.read(call)
-        return self._shape.answer(call, self.tool(name, arguments)) if name in TOOLS else None
+        offered = (tool.get("function", tool)["name"] for tool in (self._manifest.tools if self._manifest else ()))
+        return self._shape.answer(call, self.tool(name, arguments)) if name in TOOLS or name in offered else None
 
     def tool(self, name: str, arguments: Any = None, *, force: bool = False) -> ToolResult:
         """The result is of that tool's own subclass. `force` makes `compress` skip its cost check."""
-        if name not in TOOLS:
-            raise StrataError(Code.METHOD_NOT_FOUND, f"The tools are {', '.join(TOOLS)}.")
-        kind = TOOLS[name].result
+        if name not in ALL_TOOLS:
+            raise StrataError(Code.METHOD_NOT_FOUND, f"The tools are {', '.join(ALL_TOOLS)}.")
+        kind = ALL_TOOLS[name].result
         assert kind and issubclass(kind, ToolResult)
         with self._lock, self._failing_safe():
             return self._call(name, ToolParams(self._opening.session_id, plain(arguments), force), kind)

@@ -23,7 +23,7 @@ from strata_client.framework import Conversation, FrameworkOptions, ModelCall
 from strata_client.langchain_messages import from_edit, to_native
 from strata_client.mirror import splice
 from strata_protocol.host import Mark
-from strata_protocol.methods import TOOLS
+from strata_protocol.methods import ALL_TOOLS
 
 _REMEMBERED_THREADS = 256
 _ANY_WINDOW = 128_000
@@ -184,7 +184,7 @@ def _takes_images(model: Any) -> bool:
 
 
 def _is_ours(request: ToolCallRequest) -> bool:
-    return request.tool is None and request.tool_call["name"] in TOOLS
+    return request.tool is None and request.tool_call["name"] in ALL_TOOLS
 
 
 def _is_injected(message: BaseMessage) -> bool:
