@@ -45,6 +45,7 @@ class Hit(Wire):
     part: str = ""
     """The ref of the part that holds the snippet, such as `m12.2`."""
     line: int = 1
+    match_line: int = 1
     """Where in that part the snippet begins."""
     source: str = ""
     visible: bool = False

@@ -292,6 +292,7 @@ export interface Hit {
   snippet: string;
   part?: string;
   line?: number;
+  matchLine?: number;
   source?: string;
   visible?: boolean;
   copies?: string[];

@@ -25,7 +25,7 @@ export function pickHit(connection, sessionId) {
   async function rowsFor(query) {
     if (!query.trim()) return [];
     const result = await connection.request("search_context", { sessionId, arguments: { query, limit: MOST_HITS } });
-    return result.hits?.length ? result.hits.map((hit) => row(hit, query)) : [note(result.text)];
+    return result.hits?.length ? result.hits.map((hit) => row(hit)) : [note(result.text)];
   }
 
   pick.onDidChangeValue((query) => {
@@ -57,12 +57,13 @@ export function pickHit(connection, sessionId) {
 /** @param {string} text */
 const note = (text) => ({ label: inert(oneLine(text)), alwaysShow: true });
 
-/** The label is only the ref, or VS Code would sort the hits by how well it matches. @param {Hit} hit @param {string} query */
-function row(hit, query) {
-  const { below, text } = focus(hit.snippet, query);
+/** The label is only the ref, or VS Code would sort the hits by how well it matches. @param {Hit} hit */
+function row(hit) {
+  const { line = 1, matchLine = line } = hit;
+  const text = (hit.snippet.split("\n")[matchLine - line] ?? "").trim();
   const ref = hit.part ?? hit.ref;
   // A fold's hit is in its summary, but it opens as its originals.
-  const place = hit.ref.startsWith("f") ? undefined : { line: (hit.line ?? 1) + below, text };
+  const place = hit.ref.startsWith("f") ? undefined : { line: matchLine, text };
   const facts = [hit.source, place && `line ${place.line}`, hit.path.length > 1 && `in ${hit.path[0]}`];
   return {
     label: ref,
@@ -71,19 +72,4 @@ function row(hit, query) {
     alwaysShow: true,
     target: { ref, place },
   };
-}
-
-/**
- * A snippet starts some lines above its match. This is the line with the query's rarest words.
- * @param {string} snippet @param {string} query
- */
-function focus(snippet, query) {
-  const lines = snippet.split("\n");
-  const scores = lines.map(() => 0);
-  for (const word of query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? []) {
-    const holding = [...lines.keys()].filter((at) => lines[at].toLowerCase().includes(word));
-    for (const at of holding) scores[at] += word.length / holding.length;
-  }
-  const below = scores.indexOf(Math.max(...scores));
-  return { below, text: lines[below].trim() };
 }

@@ -25,8 +25,8 @@ _LOOSE_WORDS = re.compile(r"[^\W_]+(?: [^\W_]+){1,9}")
 _SENTENCE_END = re.compile(r"[.!?](?!\S)|[\n。！？]")
 
 
-def judge(candidate: Candidate, text: str, query: Query, evidence: list[Evidence]) -> tuple[float, Span]:
-    """The passage's score, and the span of it that matches best."""
+def judge(candidate: Candidate, text: str, query: Query, evidence: list[Evidence]) -> tuple[float, Span, int]:
+    """The passage's score, the span of it that matches best, and where the most telling word of that span starts."""
     plain = folded(text)
     present = [each for each in evidence if candidate.passage.id in each.ids]
     places = [_places(each.term.pattern, text, plain) for each in present]
@@ -41,7 +41,11 @@ def judge(candidate: Candidate, text: str, query: Query, evidence: list[Evidence
     if present and present[-1].term is query.whole and _LOOSE_WORDS.fullmatch(query.text):
         name, name_span = _name(query.text, text, plain, places[-1])
         literal, literal_span = max((literal / 2, literal_span), (name, name_span))
-    return (score + literal) * candidate.prior, literal_span if literal else span
+    low, high = span = literal_span if literal else span
+    inside = (
+        (-each.worth, at) for each, spans in zip(present, places, strict=True) for at, _ in spans if low <= at < high
+    )
+    return (score + literal) * candidate.prior, span, min(inside, default=(0, low))[1]
 
 
 def _places(pattern: re.Pattern[str], text: str, plain: str) -> list[Span]:

@@ -35,6 +35,8 @@ class Match(Struct, frozen=True):
     answers: str = ""
     """The call, for a result."""
     copies: tuple[str, ...] = ()
+    focus: int = 0
+    """Where the most telling word of `span` starts."""
 
     @property
     def ref(self) -> str:
@@ -85,9 +87,11 @@ class _Search:
         passage = candidate.passage
         if not (match := self._read(passage)):
             return None
-        score, (low, high) = judge(candidate, match.text[passage.start : passage.stop], self._query, evidence)
+        score, (low, high), focus = judge(candidate, match.text[passage.start : passage.stop], self._query, evidence)
         span = (passage.start + low, passage.start + high)
-        return structs.replace(match, score=match.score * score, span=span) if score else None
+        return (
+            structs.replace(match, score=match.score * score, span=span, focus=passage.start + focus) if score else None
+        )
 
     def _read(self, passage: Passage) -> Match | None:
         """Its score says only how far this source is to be preferred."""

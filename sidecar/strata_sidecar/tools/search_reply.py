@@ -42,6 +42,7 @@ def locate(match: Match, session: Session, prefix: str) -> Located:
         snippet=well_formed(match.text[start:stop]),
         part=prefix + match.part,
         line=line_of(match.text, start),
+        match_line=line_of(match.text, min(max(match.focus, start), max(stop - 1, start))),
         source=match.author,
         visible=state == _STATES["verbatim"],
         copies=[prefix + ref for ref in match.copies],

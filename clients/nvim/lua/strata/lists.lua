@@ -24,24 +24,6 @@ local function fill(session_id, title, entries)
   vim.bo.modeline, vim.wo[0][0].wrap = false, false
 end
 
---- A snippet starts some lines above its match. This finds the line with the query's rarest words, counted from 0.
-local function focus(snippet, query)
-  local lines = vim.split(snippet, "\n", { plain = true })
-  local scores, best = vim.fn["repeat"]({ 0 }, #lines), 1
-  for word in query:lower():gmatch("[%w_\128-\255]+") do
-    local holding = vim.tbl_filter(function(at)
-      return lines[at]:lower():find(word, 1, true) ~= nil
-    end, vim.fn.range(1, #lines))
-    for _, at in ipairs(holding) do
-      scores[at] = scores[at] + #word / #holding
-    end
-  end
-  for at, score in ipairs(scores) do
-    best = score > scores[best] and at or best
-  end
-  return best - 1, lines[best]
-end
-
 function M.search(session_id, query)
   local result = sidecar.call("search_context", {
     sessionId = session_id,
@@ -51,10 +33,10 @@ function M.search(session_id, query)
     return text.tell(text.line(result.text))
   end
   local entries = vim.tbl_map(function(hit)
-    local below, line = focus(hit.snippet, query)
+    local line = vim.split(hit.snippet, "\n", { plain = true })[hit.matchLine - hit.line + 1] or ""
     local place = #hit.path > 1 and " in " .. hit.path[1] or ""
     -- A fold's hit is in its summary, but it opens as its originals.
-    local number = vim.startswith(hit.ref, "f") and 1 or hit.line + below
+    local number = vim.startswith(hit.ref, "f") and 1 or hit.matchLine
     return { ref = hit.part, line = number, text = ("%s%s: %s"):format(hit.source, place, line) }
   end, result.hits)
   fill(session_id, query, entries)
