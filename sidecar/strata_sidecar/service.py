@@ -1,9 +1,8 @@
 """Every method of the protocol, for many sessions, with no knowledge of how the calls arrive."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -23,7 +22,7 @@ from strata_protocol.host import (
     SyncParams,
     SyncResult,
 )
-from strata_protocol.tools import ToolParams, ToolResult
+from strata_protocol.tools import StatusResult, ToolParams, ToolResult
 from strata_protocol.watching import (
     OutlineParams,
     OutlineResult,
@@ -34,33 +33,21 @@ from strata_protocol.watching import (
     UnfoldParams,
 )
 from strata_sidecar import tools
-from strata_sidecar.archive.database import DamagedError
+from strata_sidecar.archive.database import DamagedError, inode
+from strata_sidecar.context.text import well_formed
 from strata_sidecar.lessons.memory import Memory
 from strata_sidecar.search import Indexer
 from strata_sidecar.session import Session, steering
 from strata_sidecar.session.intake import Report
-from strata_sidecar.session.library import Library
-from strata_sidecar.session.options import resolve, workspace_key
+from strata_sidecar.session.library import Library, reopen
+from strata_sidecar.session.numbering import writing
+from strata_sidecar.session.options import Options, resolve, workspace_key
 from strata_sidecar.session.outline import describe, outline
+from strata_sidecar.session.seats import Seat, Seats
 from strata_sidecar.session.sync import sync
 from strata_sidecar.session.watch import Watch
 from strata_sidecar.settings import load_settings
 from strata_sidecar.tokens import Counter, preload
-
-_RESIDENT = 64
-"""How many sessions keep their files open and their state in memory. The others are loaded again when used."""
-
-
-class _Seat:
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.session: Session | None = None
-        self.opened = False
-
-    def vacate(self) -> None:
-        if self.session:
-            self.session.archive.close()
-            self.session = None
 
 
 class Service:
@@ -73,8 +60,9 @@ class Service:
         self._watch: Watch | None = None
         self._indexer = Indexer()
         self._memory = Memory(home)
-        self._seats: dict[str, _Seat] = {}
-        self._resident: OrderedDict[str, _Seat] = OrderedDict()
+        self._seats = Seats()
+        self._opened: set[str] = set()
+        """The sessions whose host is this process's client."""
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
@@ -87,19 +75,18 @@ class Service:
     def open(self, params: OpenParams) -> OpenResult:
         settings = load_settings(self.library.home, params.settings)
         options = resolve(params, settings)
-        with self._seat(params.session_id) as seat:
+        with self._seats.take(params.session_id) as seat:
             reworded = (params.settings or {}).get("guidance")
             text = (None if reworded else self._stored_guidance(params.session_id)) or tools.guidance(settings)
             counter = Counter(settings.encoding, options.images)
             own = counter.text(text) + counter.text(encode(tools.definitions(params.dialect, text)).decode())
             options = structs.replace(options, settings=structs.replace(settings, guidance=text), own_tokens=own)
-            current, seat.session = seat.session, None
-            seat.session = self.library.open(options, params.parent_session_id, current)
-            seat.opened = True
-            return OpenResult(len(seat.session.history), seat.session.progress.head)
+            session = seat.session = self._open(seat, options, params.parent_session_id)
+            self._opened.add(params.session_id)
+            return OpenResult(len(session.history), session.progress.head)
 
     def sync(self, params: SyncParams, progress: Report | None = None) -> tuple[SyncResult, list[FoldLanded]]:
-        with self.session(params.session_id, write=True, opened=True) as session:
+        with self._stored(params.session_id, opened=True) as session, writing(session, params):
             outcome = sync(session, params, progress, self._memory.observe)
             path, dialect = session.archive.path, session.options.dialect
         self._indexer.notify(path, dialect)
@@ -110,18 +97,25 @@ class Service:
             if not params.start <= params.end <= len(session.history):
                 message = f"start and end must be in order, within the history's {len(session.history)} messages."
                 raise StrataError(Code.INVALID_PARAMS, message)
-            return ReadResult(session.originals(params.start, params.end))
+            originals = session.originals(params.start, params.end)
+            if len(originals) != params.end - params.start:
+                raise DamagedError(session.archive.path)
+            return ReadResult(originals)
 
     def close(self, params: SessionParams) -> None:
-        with self._seat(params.session_id) as seat:
-            seat.opened = False
-            seat.vacate()
-            self._indexer.forget(self.library.path(params.session_id))
+        with self._seats.take(params.session_id) as seat:
+            self._opened.discard(params.session_id)
+            self._release(seat, params.session_id)
 
     def tool(self, name: str, params: ToolParams) -> ToolResult:
         tool = tools.TOOLS[name]
         with self.session(params.session_id, write=tool.writes) as session:
-            return tools.run(tool, session, params, self.library)
+            result = tools.run(tool, session, params, self.library)
+            if isinstance(result, StatusResult) and result.status:
+                for warning in map(well_formed, self.library.warnings(session)):
+                    result.status.warnings.append(warning)
+                    result.text += f"\nWarning: {warning}"
+            return result
 
     def verify(self, params: ToolParams) -> ToolResult:
         return self.tool("verify", params)
@@ -146,7 +140,7 @@ class Service:
 
     def subscribe(self, params: SubscribeParams) -> None:
         with self._lock:
-            self._watch = self._watch or Watch(self.library, self.on_fold, self._hosts)
+            self._watch = self._watch or Watch(self.library, self.on_fold, self._opened.__contains__)
         self._watch.set(params.session_id, params.workspace, wanted=True)
 
     def unsubscribe(self, params: SubscribeParams) -> None:
@@ -157,40 +151,54 @@ class Service:
         if self._watch:
             self._watch.close()
         self._indexer.close()
-        for seat in list(self._seats.values()):
-            with seat.lock:
-                seat.vacate()
+        self._seats.vacate_all()
         self._memory.close()
 
     @contextmanager
     def session(self, session_id: str, *, write: bool = False, opened: bool = False) -> Iterator[Session]:
         """A stored session, inside a transaction. With `write`, its progress is saved at the end."""
-        with self._seat(session_id) as seat:
-            if opened and not seat.opened:
+        with (
+            self._stored(session_id, opened) as session,
+            writing(session) if write else session.transaction(write=False),
+        ):
+            yield session
+
+    @contextmanager
+    def _stored(self, session_id: str, opened: bool) -> Iterator[Session]:
+        """Only the host's own process sets a damaged archive aside, since only the host can fill another."""
+        with self._seats.take(session_id) as seat:
+            if opened and session_id not in self._opened:
                 raise StrataError(Code.UNKNOWN_SESSION, "This session is not open here. Call strata/open first.")
-            if seat.session and seat.session.archive.moved():
+            if seat.session and seat.session.archive.is_stale():
                 seat.vacate()
+            path = seat.session.archive.path if seat.session else self.library.path(session_id)
+            found = seat.session.archive.inode if seat.session else inode(path)
             try:
-                seat.session = seat.session or self.library.find(session_id)
+                seat.session = seat.session or self.library.at(path)
                 if seat.session is None:
                     raise StrataError(
                         Code.UNKNOWN_SESSION, "No session with this id is stored. Call strata/open first."
                     )
-                with seat.session.transaction(write=write):
-                    yield seat.session
-                    if write:
-                        self.library.raise_ceiling(seat.session)
-                        seat.session.save()
+                yield seat.session
             except DamagedError as error:
-                if not opened:
+                if error.path != path or session_id not in self._opened:
                     raise
-                seat.vacate()
-                self.library.set_aside(self.library.path(session_id))
-                message = "The archive was damaged and has been set aside. Open the session again and resend from 0."
-                raise StrataError(Code.UNKNOWN_SESSION, message) from error
+                self._release(seat, session_id)
+                self.library.set_aside(path, found)
+                message = f"{path} was damaged, and has been set aside. Call strata/open, and resend the history."
+                raise StrataError(Code.UNKNOWN_SESSION if opened else error.code, message) from error
 
-    def _hosts(self, session_id: str) -> bool:
-        return session_id in self._seats and self._seats[session_id].opened
+    def _open(self, seat: Seat, options: Options, parent_id: str | None) -> Session:
+        if (session := seat.session) and options.session_id in self._opened and not session.archive.is_stale():
+            with suppress(DamagedError):
+                reopen(session, options)
+                return session
+        seat.vacate()
+        return self.library.open(options, parent_id)
+
+    def _release(self, seat: Seat, session_id: str) -> None:
+        self._indexer.forget(self.library.path(session_id))
+        seat.vacate()
 
     def _stored_guidance(self, session_id: str | None) -> str | None:
         if session_id is None:
@@ -200,15 +208,3 @@ class Service:
                 return session.options.settings.guidance
         except StrataError:
             return None
-
-    @contextmanager
-    def _seat(self, session_id: str) -> Iterator[_Seat]:
-        with self._lock:
-            seat = self._resident[session_id] = self._seats.setdefault(session_id, _Seat())
-            self._resident.move_to_end(session_id)
-            idle = self._resident.popitem(last=False)[1] if len(self._resident) > _RESIDENT else None
-        if idle and idle.lock.acquire(blocking=False):
-            idle.vacate()
-            idle.lock.release()
-        with seat.lock:
-            yield seat

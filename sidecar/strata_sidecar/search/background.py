@@ -81,16 +81,19 @@ class Indexer:
 
 
 def _index_slice(archive_path: Path, dialect_name: DialectName) -> bool:
-    if not archive_path.exists():
-        return False
     path = index_path(archive_path)
-    with closing(Archive(archive_path)) as archive, archive.transaction(write=False):
+    with closing(Archive(archive_path, create=False)) as archive, archive.transaction(write=False):
         try:
             with closing(Index(path)) as index:
                 with index.transaction(write=False):
                     first = index.progress().end
                 enough = archive.tokens(first, archive.next_ref()) >= _WORTHWHILE_TOKENS
                 return enough and not advance(index, archive, DIALECTS[dialect_name])
-        except DamagedError:
-            wipe(path)
+        except DamagedError as error:
+            if error.path == path:
+                wipe(path)
             return False
+        finally:
+            if not archive_path.exists():  # purged meanwhile, perhaps before the index was made
+                for suffix in ("-wal", "-shm", ""):
+                    Path(f"{path}{suffix}").unlink(missing_ok=True)

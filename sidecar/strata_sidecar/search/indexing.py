@@ -27,7 +27,7 @@ def checked_progress(index: Index, archive: Archive) -> Progress:
     if progress == Progress() or progress.witness == _witness(archive, progress.end, progress.last_fold):
         return progress
     # Another process may have indexed more than our read transaction lets us see.
-    with closing(Archive(archive.path)) as latest, latest.transaction(write=False):
+    with closing(Archive(archive.path, create=False)) as latest, latest.transaction(write=False):
         if progress.witness != _witness(latest, progress.end, progress.last_fold):
             raise DamagedError(index_path(archive.path))
     return progress

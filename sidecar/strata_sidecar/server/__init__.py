@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 # How long a busy thread keeps the interpreter from a waiting one. A sync gives it up at every database call, so at
 # the default of 5 ms one session's long load would slow the others' syncs a hundredfold.
+_SWITCH_SECONDS = 0.0002
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 """A landing makes tens of thousands of objects and hardly any cycles."""
-_SWITCH_SECONDS = 0.0002
 
 
 def _default_service() -> "Service":

@@ -11,8 +11,9 @@ from pygls.protocol import JsonRPCRequestMessage
 from strata_protocol.errors import Code, StrataError
 from strata_protocol.frames import FrameParser
 from strata_protocol.methods import METHODS
+from strata_sidecar.archive.cancellation import CancelledError
 from strata_sidecar.server.envelope import Envelope, Id, Malformed, checked, parse, without_command
-from strata_sidecar.server.handlers import Handlers, Request, cancellation
+from strata_sidecar.server.handlers import Handlers, Request
 from strata_sidecar.server.lanes import Lanes
 from strata_sidecar.server.log import safe_error
 from strata_sidecar.server.lsp import LIFECYCLE_NOTIFICATIONS, LIFECYCLE_REQUESTS, Server
@@ -113,7 +114,7 @@ class Connection:
         if request := self._unanswered.pop(request_id, None):
             request.cancelled = True
             if self._lanes.withdraw(request.session_id, request):
-                self._server.refuse(request_id, cancellation())
+                self._server.refuse(request_id, CancelledError())
 
     def _finish(self) -> None:
         if not self._shut_down:

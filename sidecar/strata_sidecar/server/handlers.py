@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from strata_protocol.errors import Code, StrataError
+from strata_protocol.errors import StrataError
 from strata_protocol.host import FoldLanded, SyncParams, SyncResult
 from strata_protocol.methods import COMMANDS, FOLD_LANDED, METHODS, TOOLS
+from strata_sidecar.archive.cancellation import is_cancelled, stop_if_cancelled
 from strata_sidecar.server.envelope import Id
 from strata_sidecar.server.log import safe_error
 from strata_sidecar.server.lsp import Server
@@ -31,10 +32,6 @@ class Request:
     @property
     def session_id(self) -> str | None:
         return getattr(self.params, "session_id", None)
-
-
-def cancellation() -> StrataError:
-    return StrataError(Code.CANCELLED, "The request was cancelled.")
 
 
 class Handlers:
@@ -71,6 +68,7 @@ class Handlers:
             return self._made
 
     def _handle(self, request: Request) -> object:
+        is_cancelled.set(lambda: request.cancelled or self._server.client_gone)
         try:
             return self._call(request)
         except BaseException as error:  # A panic in a Rust extension is no Exception.
@@ -103,13 +101,11 @@ class _Progress:
 
     def __init__(self, server: Server, request: Request) -> None:
         self._server = server
-        self._request = request
         self._token = request.params.work_done_token
         self._percent: int | None = None
 
     def __call__(self, done: int, total: int) -> None:
-        if self._request.cancelled or self._server.client_gone:
-            raise cancellation()
+        stop_if_cancelled()
         if self._token is None:
             return
         if self._percent is None:

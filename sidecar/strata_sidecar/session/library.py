@@ -1,33 +1,30 @@
 """The data directory: finds, creates and forks sessions' archives."""
 
-import os
-import tempfile
+import logging
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from strata_protocol.codec import decode_as, encode
 from strata_protocol.errors import Code, StrataError
-from strata_sidecar.archive.database import DamagedError, guarded, private_directory
+from strata_sidecar.archive.cancellation import stop_if_cancelled
+from strata_sidecar.archive.database import DamagedError, exclusively, guarded, inode
 from strata_sidecar.archive.store import Archive
 from strata_sidecar.context.billing import Account
 from strata_sidecar.context.governor import Ledger
+from strata_sidecar.session.numbering import Issued, issued
 from strata_sidecar.session.options import Options
 from strata_sidecar.session.progress import Cache, Progress
 from strata_sidecar.session.session import Session, session_key
 
-_REF_BLOCK, _FOLD_BLOCK = 1_000, 100
-
-
-class Ceiling(Struct, frozen=True):
-    """Numbers below these may have been given out. Kept apart from the archive, so that a refill never reuses one."""
-
-    version: int = 1
-    ref: int = 0
-    """Zero while refs are positions, as they will be again after a refill."""
-    fold: int = 1
+_VERIFIED_BYTES = 8 * 2**20
+"""A larger archive would keep its host waiting, so its messages are checked only as they are read."""
+_ATTEMPTS = 3
+"""Another process may be setting the same file aside."""
+_LACKS = "lacks messages that it once held. Those that the host still has come back with its next sync."
+_logger = logging.getLogger("strata")
 
 
 class Library:
@@ -46,22 +43,23 @@ class Library:
         return self.at(self.path(session_id))
 
     def at(self, path: Path) -> Session | None:
-        if not path.exists():
-            return None
-        session = Session(Archive(path))
-        try:
+        with guarded(path):
+            if not path.exists():
+                return None
+        session = Session(Archive(path, create=False))
+        with ExitStack() as on_failure:
+            on_failure.callback(session.archive.close)
             with session.transaction(write=False):
-                if session.archive.get("options", Options):
-                    return session
-        except BaseException:
-            session.archive.close()
-            raise
-        session.archive.close()
-        return None
+                if session.archive.is_empty():
+                    return None
+                _ = session.options, session.progress  # so that damage to these shows here
+            on_failure.pop_all()
+        return session
 
     def each(self) -> Iterator[Session]:
         """Every readable session, the most recently used first. Each is closed when the next is asked for."""
         for path in self.paths():
+            stop_if_cancelled()
             session = None
             with suppress(StrataError):
                 session = self.at(path)
@@ -69,79 +67,87 @@ class Library:
                 with closing(session.archive), session.transaction(write=False):
                     yield session
 
-    def open(self, options: Options, parent_id: str | None, current: Session | None) -> Session:
+    def open(self, options: Options, parent_id: str | None) -> Session:
         """Resumes, forks or begins a session. A damaged archive is set aside, for the host to fill a new one."""
         path = self.path(options.session_id)
-        if parent_id is not None and not path.exists():
-            self._fork(parent_id, options)
-        try:
-            return self._configured(current or Session(Archive(path)), options)
-        except DamagedError:
-            self.set_aside(path)
-            return self._configured(Session(Archive(path)), options)
+        for _ in range(_ATTEMPTS - 1):
+            found = inode(path)
+            try:
+                return self._open(path, options, parent_id)
+            except DamagedError:
+                if found is not None:
+                    self.set_aside(path, found)
+        return self._open(path, options, parent_id)
 
-    def set_aside(self, path: Path) -> None:
-        with guarded(path):
-            number = 1 + len(list(self.folder.glob(f"{path.stem}.damaged-*.db-file")))
-            for suffix in ("-wal", "-shm", ""):
+    def set_aside(self, path: Path, damaged: int | None = None) -> None:
+        """`damaged` is the inode that was found so. Another process may since have put a new archive in its place."""
+        with exclusively(self.home / "lock"), guarded(path):
+            if not path.exists() or damaged not in (None, inode(path)):
+                return
+            names = (path.with_suffix(f".damaged-{number}.db-file") for number in count(1))
+            kept = next(name for name in names if not any(self.folder.glob(f"{name.name}*")))
+            for suffix in ("-journal", "-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
-                    Path(f"{path}{suffix}").rename(self.folder / f"{path.stem}.damaged-{number}.db-file{suffix}")
+                    Path(f"{path}{suffix}").rename(f"{kept}{suffix}")
+        _logger.warning("%s was damaged, and has been set aside as %s.", path, kept.name)
 
-    def raise_ceiling(self, session: Session) -> None:
-        """Called before a commit that may have given out new numbers. It writes about once in a thousand."""
-        progress = session.progress
-        positions = progress.runs == [(0, progress.next_ref)] or not progress.next_ref
-        needed = Ceiling(
-            ref=0 if positions else progress.next_ref - progress.next_ref % _REF_BLOCK + _REF_BLOCK,
-            fold=1 if progress.next_fold == 1 else progress.next_fold - progress.next_fold % _FOLD_BLOCK + _FOLD_BLOCK,
-        )
-        if (needed.ref, needed.fold) != progress.ceiling:
-            progress.ceiling = (needed.ref, needed.fold)
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(encode(needed))
-            Path(file.name).replace(session.archive.path.with_suffix(".refs"))
+    def warnings(self, session: Session) -> Iterator[str]:
+        path = session.archive.path
+        for kept in sorted(self.folder.glob(f"{path.stem}.damaged-*.db-file")):
+            yield f"A damaged archive was set aside as {kept}. `strata doctor --salvage DIR` saves what is readable."
+        if issued(path).next_ref > session.progress.next_ref:
+            yield f"{path} {_LACKS}"
 
-    def _configured(self, session: Session, options: Options) -> Session:
-        try:
+    def _open(self, path: Path, options: Options, parent_id: str | None) -> Session:
+        """A fork is one transaction. A session that has had refs of its own is never forked again."""
+        before = issued(path)
+        with ExitStack() as parents, ExitStack() as on_failure:
+            parent = None
+            if parent_id is not None and before == Issued() and not self._is_stored(path):
+                parent = parents.enter_context(self._parent(parent_id))
+            session = Session(Archive(path))
+            on_failure.callback(session.archive.close)
             with session.transaction(write=True):
-                stored = session.archive.get("options", Options)
-                if stored is None:
-                    self._begin(session, options)
+                if not session.archive.is_empty():
+                    _verify(session)
+                    _resume(session, options)
+                elif parent:
+                    session.archive.copy_from(parent.archive)
+                    _resume(session, options)
+                    _disown(session.progress)
                 else:
-                    _resume(session, stored, options)
-                session.archive.put("options", session.options)
-                session.save()
-        except DamagedError:
-            session.archive.close()
-            raise
+                    _begin(session, options)
+                _save(session)
+            on_failure.pop_all()
+        if before.next_ref > session.progress.next_ref:
+            _logger.warning("%s %s", path, _LACKS)
         return session
 
-    def _begin(self, session: Session, options: Options) -> None:
-        ceiling = Ceiling()
-        with suppress(FileNotFoundError, ValueError):
-            ceiling = decode_as(session.archive.path.with_suffix(".refs").read_bytes(), Ceiling)
-        session.options = options
-        session.progress = Progress(
-            Ledger(options.window, options.overhead), next_ref=ceiling.ref, next_fold=ceiling.fold
-        )
-        session.lay(session.layout)
+    def _is_stored(self, path: Path) -> bool:
+        if session := self.at(path):
+            session.archive.close()
+        return session is not None
 
-    def _fork(self, parent_id: str, options: Options) -> None:
-        """The copy appears whole or not at all."""
-        parent, path = self.find(parent_id), self.path(options.session_id)
-        if parent is None:
-            raise StrataError(Code.UNKNOWN_SESSION, "parentSessionId names no stored session.")
-        with guarded(path), closing(parent.archive):
-            private_directory(self.folder)
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                copy = Session(Archive(Path(scratch, path.name)))
-                with closing(copy.archive):
-                    copy.archive.copy_from(parent.archive)
-                    with copy.transaction(write=True):
-                        _resume(copy, copy.options, options)
-                        _disown(copy)
-                with suppress(FileExistsError):
-                    os.link(copy.archive.path, path)
+    @contextmanager
+    def _parent(self, parent_id: str) -> Iterator[Session]:
+        """A damaged one counts as unknown, so that the host goes on without it."""
+        try:
+            if (parent := self.find(parent_id)) is None:
+                raise StrataError(Code.UNKNOWN_SESSION, "parentSessionId names no stored session.")
+            with closing(parent.archive), parent.transaction(write=False):
+                _verify(parent)
+                yield parent
+        except DamagedError as error:
+            if error.path != self.path(parent_id):
+                raise
+            raise StrataError(Code.UNKNOWN_SESSION, f"parentSessionId cannot be forked. {error.message}") from error
+
+
+def reopen(session: Session, options: Options) -> None:
+    """For one that its host has open already."""
+    with session.transaction(write=True):
+        _resume(session, options)
+        _save(session)
 
 
 def last_used(path: Path) -> float:
@@ -153,7 +159,25 @@ def last_used(path: Path) -> float:
     return max(times, default=0.0)
 
 
-def _resume(session: Session, stored: Options, options: Options) -> None:
+def _verify(session: Session) -> None:
+    archive, progress = session.archive, session.progress
+    archive.verify(whole=archive.size() <= _VERIFIED_BYTES)
+    if not max(map(sum, progress.runs), default=0) <= archive.next_ref() <= progress.next_ref:
+        raise DamagedError(archive.path)  # sound pages, but from different times
+
+
+def _begin(session: Session, options: Options) -> None:
+    session.options, session.progress = options, Progress(Ledger(options.window, options.overhead))
+    session.lay(session.layout)
+
+
+def _save(session: Session) -> None:
+    session.archive.put("options", session.options)
+    session.save()
+
+
+def _resume(session: Session, options: Options) -> None:
+    stored = session.options
     if stored.dialect != options.dialect:
         raise StrataError(
             Code.INVALID_PARAMS, f"dialect must stay {stored.dialect}, which this session's messages are in."
@@ -173,12 +197,8 @@ def _resume(session: Session, stored: Options, options: Options) -> None:
     vars(session).pop("counter", None)
 
 
-def _disown(session: Session) -> None:
+def _disown(progress: Progress) -> None:
     """A fork has its parent's folds and archive, but its own bill."""
-    progress = session.progress
-    progress.account, progress.unannounced, progress.ceiling = Account(), [], (0, 1)
+    progress.account, progress.unannounced = Account(), []
     progress.request = progress.request_tokens = None
     progress.quiet_until = 0
-    session.archive.clear_records()
-    session.archive.put("options", session.options)
-    session.save()
