@@ -79,7 +79,8 @@ class FrameParser:
             self._length = int(found[1])
         elif not _HEADER.match(line):
             message = "Each message needs a Content-Length header and a blank line before it."
-            raise self._refusal(Code.PARSE_ERROR, message, skipping=not line.startswith(b"{"))
+            is_message = line.startswith(b"{") and b'"jsonrpc"' in line  # each of those gets an error of its own
+            raise self._refusal(Code.PARSE_ERROR, message, skipping=not is_message)
 
     def _begin_body(self) -> None:
         if self._length is None:
@@ -104,8 +105,10 @@ class FrameParser:
             return None
         with memoryview(self._buffer) as view:
             body = view[: self._length].tobytes()
-        del self._buffer[: self._length]
-        self._start_frame()
+        tail = body[-_LONGEST_LENGTH_LINE:]
+        is_cut = tail.rstrip()[-1:] not in b"}]"  # it may end in the first bytes of the next header
+        del self._buffer[: self._length - is_cut * len(tail)]
+        self._start_frame(skipping=is_cut)
         return body
 
     def _header_inside(self, length: int) -> int | None:

@@ -37,7 +37,8 @@ def explained(path: Path, error: Exception) -> StrataError | None:
     if isinstance(error, apsw.BusyError):
         return StrataError(Code.ARCHIVE_UNAVAILABLE, f"{path} is locked by another process, which may be stuck.")
     if isinstance(error, _UNUSABLE):
-        message = f"{path} cannot be used ({error}). Check the disk's free space and the directory's permissions."
+        fault = "cannot be written" if isinstance(error, apsw.ReadOnlyError) else f"cannot be used ({error})"
+        message = f"{path} {fault}. Check the disk's free space and the directory's permissions."
         return StrataError(Code.ARCHIVE_UNAVAILABLE, message)
     return None
 

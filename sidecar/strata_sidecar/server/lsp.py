@@ -20,6 +20,8 @@ from strata_sidecar.server.log import safe_error
 
 LIFECYCLE_REQUESTS = (types.INITIALIZE, types.SHUTDOWN)
 LIFECYCLE_NOTIFICATIONS = (types.INITIALIZED, types.EXIT)
+_NO_FOLDERS = dict.fromkeys(("rootPath", "rootUri", "workspaceFolders"))
+"""Nothing here uses them, and pygls fails on a name that is not UTF-8."""
 
 
 class _Protocol(LanguageServerProtocol):
@@ -51,7 +53,7 @@ class Server(LanguageServer):
         if envelope.id is not None:
             message["id"] = envelope.id
         if envelope.method in (types.INITIALIZE, types.INITIALIZED):
-            message["params"] = envelope.params
+            message["params"] = envelope.params | _NO_FOLDERS if isinstance(envelope.params, dict) else envelope.params
         try:
             structured = self.protocol.structure_message(message)
         except JsonRpcException as error:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from strata_sidecar.session.session import Session
 
-_RESIDENT = 48
-"""Each has three files open, and macOS allows a process 256. The others are loaded again when they are used."""
+_RESIDENT = 40
+"""Each has up to four files open, and macOS allows a process 256. The others are loaded again when they are used."""
 
 
 class Seat:
