@@ -155,7 +155,8 @@ class Strata:
         """Runs a model's tool call and returns the result in the provider's shape, or None if the tool is not ours."""
         name, arguments = self._shape.read(call)
         offered = (tool.get("function", tool)["name"] for tool in (self._manifest.tools if self._manifest else ()))
-        return self._shape.answer(call, self.tool(name, arguments)) if name in TOOLS or name in offered else None
+        ours = name in TOOLS or name in offered
+        return self._shape.answer(call, self.tool(name, arguments)) if name and ours else None
 
     def tool(self, name: str, arguments: Any = None, *, force: bool = False) -> ToolResult:
         """The result is of that tool's own subclass. `force` makes `compress` skip its cost check."""
