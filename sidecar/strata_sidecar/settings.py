@@ -26,7 +26,7 @@ class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 
 def data_home() -> Path:
-    return Path(os.environ.get("STRATA_HOME") or platformdirs.user_data_path("strata", appauthor=False))
+    return Path(os.environ.get("STRATA_HOME") or platformdirs.user_data_path("strata", appauthor=False)).expanduser()
 
 
 def load_settings(home: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
@@ -45,6 +45,6 @@ def load_settings(home: Path, overrides: Mapping[str, Any] | None = None) -> Set
 def _checked(values: Mapping[str, Any], source: str) -> Settings:
     try:
         return msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         known = ", ".join(Settings.__struct_encode_fields__)
         raise StrataError(Code.INVALID_PARAMS, f"{source}: {error}. The settings are {known}.") from error

@@ -4,6 +4,7 @@ import pytest
 
 from strata_protocol.errors import StrataError
 from strata_protocol.frames import FrameParser, frame
+from support.pipe import RpcError
 
 GOOD = b'{"jsonrpc":"2.0","id":1,"method":"budget"}'
 
@@ -24,3 +25,9 @@ def test_only_lines_that_are_messages_get_an_error_each(line, errors):
 
 def test_an_editors_folder_need_not_have_a_name_in_utf8(sidecar):
     assert sidecar.call("initialize", processId=None, rootPath="/caf\udce9", capabilities={})["capabilities"]
+
+
+@pytest.mark.parametrize("method", ["strata/sessions", "strata/subscribe"])
+def test_a_workspace_that_is_no_path_is_named(sidecar, method):
+    with pytest.raises(RpcError, match="workspace is not a path"):
+        sidecar.call(method, workspace="a\x00b")

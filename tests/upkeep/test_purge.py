@@ -45,7 +45,8 @@ def test_nothing_is_left_of_a_session_whose_sidecar_was_killed_but_its_numbers(h
     assert len(holders(home, project)) >= 4
     run("purge", "--yes")
     assert holders(home, project) == []
-    assert set(library.folder.iterdir()) == {other, library.path("secret").with_suffix(".refs")}
+    names = ("secret", "other")
+    assert set(library.folder.iterdir()) == {other, *(library.path(name).with_suffix(".refs") for name in names)}
     assert [lesson.text for lesson in listed(home, None)] == ["Run the tests first."]
 
 
@@ -70,7 +71,7 @@ def test_nothing_goes_without_a_yes(home, project, answer):
     assert "A question." in run("purge", input=answer, status=1).stderr
     assert stored_ids() == ["one"]
     run("purge", input="y\n")
-    assert list((home / "sessions").iterdir()) == []
+    assert [file.suffix for file in (home / "sessions").iterdir()] == [".refs"]
 
 
 def test_sessions_are_chosen_by_id_by_workspace_or_all_together(home, project):

@@ -10,7 +10,7 @@ import apsw
 from msgspec import Struct, structs
 
 from strata_protocol.codec import decode, decode_as, encode
-from strata_sidecar.archive.database import DamagedError, connect, guarded, transaction
+from strata_sidecar.archive.database import DamagedError, connect, guarded, open_file, transaction
 
 FORMAT = 1
 """Goes up with the schema, and with any change to how text is cut into passages and words."""
@@ -90,7 +90,7 @@ def index_path(archive_path: Path) -> Path:
 
 def wipe(path: Path) -> None:
     """Empties even a damaged file. Unlike deleting it, this is safe while other processes have it open."""
-    with guarded(path), closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+    with guarded(path), closing(open_file(path)) as db:
         db.set_busy_timeout(30_000)
         try:
             db.execute("SELECT count(*) FROM sqlite_schema").fetchall()  # so that a sound file stays in WAL mode
@@ -107,7 +107,7 @@ class Index:
 
     def __init__(self, path: Path | None) -> None:
         self._path = path or Path(":temp:")
-        self._db = connect(path, _SCHEMA, FORMAT, durable=False) if path else apsw.Connection("")
+        self._db = connect(path, _SCHEMA, FORMAT, durable=False, or_frozen=True) if path else apsw.Connection("")
         if not path:
             self._db.execute(_SCHEMA).fetchall()
             self._db.pragma("user_version", FORMAT)

@@ -36,7 +36,10 @@ class Options(Struct, frozen=True):
 
 def workspace_key(path: str) -> str:
     """One spelling for each directory."""
-    return os.path.normcase(os.path.realpath(path))
+    try:
+        return os.path.normcase(os.path.realpath(path))
+    except ValueError as error:
+        raise StrataError(Code.INVALID_PARAMS, "workspace is not a path.") from error
 
 
 def resolve(params: OpenParams, settings: Settings) -> Options:
@@ -50,10 +53,7 @@ def resolve(params: OpenParams, settings: Settings) -> Options:
             f"contextWindow {params.context_window} leaves no room for messages"
             f" after maxOutputTokens {reserve} and overheadTokens {overhead}.",
         )
-    try:
-        workspace = workspace_key(params.workspace) if params.workspace else None
-    except ValueError as error:
-        raise StrataError(Code.INVALID_PARAMS, "workspace is not a path.") from error
+    workspace = workspace_key(params.workspace) if params.workspace else None
     known, prices = profile(params.dialect, params.model), params.prices or Prices()
     read = known.cache_read if prices.cache_read is None else prices.cache_read
     write = prices.cache_write or known.cache_write

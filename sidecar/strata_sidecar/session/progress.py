@@ -25,8 +25,6 @@ class Progress(Struct):
     runs: list[Run] = []
     next_ref: int = 0
     next_fold: int = 1
-    ceiling: tuple[int, int] = (0, 1)
-    """The ref and fold numbers last noted outside the archive."""
     arrivals: str = ""
     """A running hash of every message ever archived."""
     head: str = ""

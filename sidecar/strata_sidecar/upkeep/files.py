@@ -9,19 +9,16 @@ from pathlib import Path
 
 import apsw
 
-from strata_sidecar.archive.database import guarded
+from strata_sidecar.archive.database import guarded, open_file
 from strata_sidecar.session.library import Library
 
 _OF_A_SESSION = re.compile(r"([0-9a-f]{32})\.(?:db|index|damaged-\d+\.db-file)(?:-wal|-shm|-journal)?")
 
 
 def by_archive(library: Library) -> dict[Path, list[Path]]:
-    """Every file that can hold a session's text, under the path of its archive, which may itself be gone.
-
-    That includes the copy in a subdirectory that an interrupted fork leaves.
-    """
+    """Every file that can hold a session's text, under the path of its archive, which may itself be gone."""
     files = defaultdict(list)
-    for file in (*library.folder.glob("*"), *library.folder.glob("*/*")):
+    for file in library.folder.glob("*"):
         if found := _OF_A_SESSION.fullmatch(file.name):
             files[library.folder / f"{found[1]}.db"].append(file)
     return dict(files)
@@ -52,7 +49,8 @@ def claim(archive: Path) -> Iterator[bool]:
     if not archive.exists():
         yield True
         return
-    with guarded(archive), closing(apsw.Connection(str(archive), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+    with guarded(archive), closing(open_file(archive)) as db:
+        db.set_busy_timeout(0)
         db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)  # writing would make the session look recently used
         is_free = True
         try:

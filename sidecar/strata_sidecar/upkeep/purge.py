@@ -1,4 +1,4 @@
-"""Erasing a session. Only its `.refs` file stays: two numbers that keep refs from being given out twice."""
+"""Erasing a session. Only its `.refs` file stays: two counts and a hash, which keep refs from being given out twice."""
 
 from contextlib import closing, suppress
 from pathlib import Path
