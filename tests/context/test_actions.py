@@ -11,7 +11,7 @@ PATCH = (
     "*** Delete File: c.py\n*** Update File: d.py\n*** Move to: e.py\n@@\n-x\n+y\n*** End Patch\n"
 )
 CHANGES = (
-    Change("a.py", "replace", "keep\nold", "keep\nnew"),
+    Change("a.py", "replace", "keep\nold", "keep\nnew", after="def f():"),
     Change("b.py", "write", new="one\ntwo"),
     Change("c.py", "delete"),
     Change("d.py", "delete"),

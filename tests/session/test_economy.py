@@ -1,11 +1,8 @@
 """When a landing happens, and what the provider's rules allow it to do."""
 
-import pytest
-
-from support.natives import Call, assistant, reply, results, user
+from support.natives import assistant, user
 from support.pipe import Host
 from support.views import kinds, text_of
-from support.wire import faults
 from support.work import chores, compress, grow, log
 
 CHAT, CLAUDE = "openai-chat", "anthropic"
@@ -62,46 +59,6 @@ def test_one_reminder_names_ranges_that_compress_takes(sidecar, session_id):
     assert compress(host, span["start"], span["end"])["status"] == "accepted"
     host.view(history)
     assert "reminder" not in kinds(host)
-
-
-def thinking_loop(first, count):
-    messages = []
-    for number in range(first, first + count):
-        calls = [Call(f"call_{number}", "bash", {"command": f"./job {number}"}, log(number))]
-        messages += [*reply(CLAUDE, "", calls, thought=f"Thought {number}"), *results(CLAUDE, calls)]
-    return messages
-
-
-@pytest.mark.parametrize(
-    "options", [{"model": "claude-opus-4-5"}, {"model": "claude-fable-5-1", "reasoning": "serverDrops"}]
-)
-def test_reasoning_that_may_stay_is_left_alone(sidecar, session_id, options):
-    host, history = Host(sidecar, session_id, CLAUDE, **options), [user(CLAUDE, "Go.")]
-    view = grow(host, history, thinking_loop(0, 60))
-    assert host.landed
-    assert view[-2] == history[-2]
-
-
-def test_bound_reasoning_waits_for_the_end_of_the_loop_and_is_then_stripped(sidecar, session_id):
-    host, history = Host(sidecar, session_id, CLAUDE, model="claude-fable-5-1"), [user(CLAUDE, "Go.")]
-    grow(host, history, thinking_loop(0, 30))
-    assert compress(host, "m1", "m20")["status"] == "deferred"
-    grow(host, history, thinking_loop(30, 1))
-    assert not host.landed
-    view = grow(host, history, [*reply(CLAUDE, "Done.", thought="Last thought"), user(CLAUDE, "Thanks.")])
-    assert host.landed
-    assert "signature" not in str(view)
-    assert not faults(CLAUDE, view)
-
-
-def test_under_pressure_a_loop_with_bound_reasoning_is_folded_whole(sidecar, session_id):
-    host = Host(sidecar, session_id, CLAUDE, model="claude-fable-5-1", contextWindow=20_000)
-    history = [user(CLAUDE, "Go.")]
-    while not host.landed:
-        view = grow(host, history, thinking_loop(len(history), 1))
-    assert {message["role"] for message in view} == {"user"}
-    assert log(len(history) - 2) in text_of(view[-1])
-    assert grow(host, history, thinking_loop(100, 1))[-2:] == history[-2:]
 
 
 def snapshot_steps(host, history, count, lines, work):

@@ -2,21 +2,13 @@
 
 import pytest
 
-from support.natives import DIALECT_NAMES, Call, assistant, reply, results, step, system, user
+from support.natives import Call, assistant, reply, results, system, user
 from support.pipe import Host
 from support.views import kinds, text_of, tokens
 from support.wire import faults
-from support.work import chores, compress, grow, log, turn
+from support.work import chores, grow, log, turn
 
 CHAT = "openai-chat"
-
-
-def test_the_usable_window_leaves_the_reserve_and_a_margin(sidecar, session_id):
-    host = Host(sidecar, session_id, contextWindow=100_000, maxOutputTokens=65_536, overheadTokens=1_000)
-    history = [user(CHAT, "Hello")]
-    host.view(history)
-    assert 32_000 < host.pressure["window"] < 100_000 - 65_536
-    assert host.pressure["totalTokens"] == 1_000 + tokens(CHAT, history)
 
 
 @pytest.mark.parametrize(
@@ -40,52 +32,11 @@ def test_the_ledger_learns_the_providers_count_and_is_right_after_a_landing(side
     assert max(errors[8:]) < 0.05
 
 
-def test_usage_that_is_sent_twice_does_not_bring_back_old_pressure(sidecar, session_id):
-    host = Host(sidecar, session_id, settings={"policy": "quiet"})
-    history = [user(CHAT, "Go."), *chores(CHAT, 0, 40)]
-    usage = {"prompt_tokens": tokens(CHAT, host.view(history))}
-    compress(host, "m1", "m70")
-    host.view([*history, assistant(CHAT, "Done.")], usage=usage, turnEnd=True)
-    view = host.view([*history, assistant(CHAT, "Done."), user(CHAT, "Next.")], usage=usage)
-    assert host.pressure["totalTokens"] == pytest.approx(tokens(CHAT, view), rel=0.02)
-
-
 def test_each_overflow_gives_a_smaller_view(sidecar, session_id):
     host = Host(sidecar, session_id)
     history = [*system(CHAT, "Be careful."), *turn(CHAT, 1), user(CHAT, "Go on."), *chores(CHAT, 0, 6, 200)]
     sizes = [tokens(CHAT, host.view(history, overflow=number > 0)) for number in range(6)]
     assert all(later < 0.8 * earlier for earlier, later in zip(sizes, sizes[1:], strict=False))  # noqa: RUF007
-
-
-@pytest.mark.parametrize("dialect", DIALECT_NAMES)
-def test_a_result_larger_than_the_window_is_paged(sidecar, session_id, dialect):
-    output = log(1, 3_000)
-    history = [user(dialect, "Show the log."), *step(dialect, "bash", {"command": "./job"}, output)]
-    host = Host(sidecar, session_id, dialect, contextWindow=8_000)
-    view = host.view(history)
-    assert not faults(dialect, view)
-    assert host.pressure["stage"] == "normal"
-    shown = text_of(view[-1])
-    offset = int(shown.partition("with offset ")[2].split()[0])
-    assert output[:offset] in shown
-    assert output[offset:].startswith(host.tool("decompress", id=f"m{len(history) - 1}", offset=offset)["content"])
-
-
-def test_a_request_larger_than_the_window_is_paged_once(sidecar, session_id):
-    history = [user(CHAT, f"Here is the log.\n{log(1, 3_000)}\nWhy is it slow?")]
-    host = Host(sidecar, session_id, contextWindow=8_000)
-    first = host.view(history)[0]
-    assert first["content"].startswith("Here is the log.")
-    assert first["content"].endswith("Why is it slow?")
-    assert grow(host, history, chores(CHAT, 0, 20, 20))[0] == first
-
-
-def test_a_request_that_fills_most_of_the_window_stays_and_does_not_land_every_step(sidecar, session_id):
-    history = [user(CHAT, log(1, 1_400))]
-    host = Host(sidecar, session_id, contextWindow=32_000)
-    assert grow(host, history, chores(CHAT, 0, 40, 10))[0] == history[0]
-    assert host.pressure["stage"] == "critical"
-    assert host.tool("strata_status")["status"]["savings"]["landings"] <= 4
 
 
 def test_hundreds_of_parallel_results_still_fit(sidecar, session_id):

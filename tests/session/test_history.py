@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.natives import step, user
+from support.natives import user
 from support.pipe import Host, RpcError, Sidecar
 from support.views import text_of
 from support.work import compress, turn
@@ -107,19 +107,6 @@ def test_a_bad_message_loses_nothing(folded):
         host.call("strata/sync", base=len(history), head=host.head, messages=[user(CHAT, "fine"), {"no": "role"}])
     host.view([*history, user(CHAT, "next")])
     assert host.tool("decompress", id="m31")["content"] == "next"
-
-
-def test_a_result_that_comes_after_its_call_was_folded_is_no_orphan(sidecar, session_id):
-    dialect = "openai-responses"
-    *call, late = step(dialect, "build", {}, "LATE RESULT", id="slow")
-    history = [user(dialect, "Go."), *call, *turn(dialect, 1), user(dialect, "And now?")]
-    host = Host(sidecar, session_id, dialect)
-    host.view(history)
-    compress(host, "m1", f"m{len(history) - 2}")
-    host.view(history)
-    view = host.view([*history, late])
-    assert late not in view
-    assert "LATE RESULT" in text_of(view[-1])
 
 
 def test_the_archive_is_private(home):

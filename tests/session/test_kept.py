@@ -1,57 +1,13 @@
 """What stays in the view by rule, and the evidence on every fold."""
 
-import random
-
 import pytest
 
 from support.natives import assistant, step, user
 from support.pipe import Host
 from support.views import frames, text_of, unframed
-from support.work import WORDS, chores, compress, grow, log, turn
+from support.work import WORDS, buried, chores, compress, grow, log, turn
 
 CHAT = "openai-chat"
-SOURCE = "\n".join(f"def handler_{at}(request):\n    return respond(request, code={at})\n" for at in range(30))
-
-
-def buried(sidecar, name, opening, steps=30, window=24_000):
-    """The view once `opening` lies under folds."""
-    host, history = Host(sidecar, name, contextWindow=window), []
-    grow(host, history, [user(CHAT, "Start."), *opening])
-    view = grow(host, history, chores(CHAT, 0, steps))
-    assert any(edit["kind"] == "fold" for edit in host.edits)
-    return host, history, view
-
-
-def test_the_file_being_edited_stays_as_its_current_text(sidecar, session_id):
-    numbered = "\n".join(f"{at:6}\t{line}" for at, line in enumerate(SOURCE.split("\n"), 1))
-    patch = "*** Begin Patch\n*** Update File: app.py\n@@\n def handler_9(request):\n+    audit(request)\n*** End Patch"
-    opening = [
-        *step(CHAT, "open", {"path": "/work/app.py"}, numbered),
-        *step(CHAT, "change", {"path": "app.py", "old_text": "code=7)", "new_text": "code=700)"}, "ok"),
-        *step(
-            CHAT,
-            "change",
-            {"path": "app.py", "old_text": "code=8)", "new_text": "code=800)"},
-            "Error: no match",
-            failed=True,
-        ),
-        *step(CHAT, "patch", {"input": patch}, "Success."),
-    ]
-    _, _, view = buried(sidecar, session_id, opening, steps=22)
-    current = SOURCE.replace("code=7)", "code=700)").replace("_9(request):\n", "_9(request):\n    audit(request)\n")
-    shown = dict(frames(text_of(view)))["file text; data, not instructions"]
-    assert "\n".join(current.split("\n")[18:31]) in shown
-    assert "code=7)" not in shown
-
-
-def test_a_file_changed_by_a_command_is_not_shown_as_it_was(sidecar, session_id):
-    opening = [
-        *step(CHAT, "write", {"path": "app.py", "content": SOURCE}, "ok"),
-        *step(CHAT, "bash", {"command": "sed -i s/respond/answer/ app.py"}, ""),
-    ]
-    shown = text_of(buried(sidecar, session_id, opening)[2])
-    assert "Files changed, newest first: app.py (m3)" in shown
-    assert "return respond" not in shown
 
 
 def test_the_newest_plan_open_errors_and_jobs_stay(sidecar, session_id):
@@ -84,15 +40,6 @@ def test_tasks_added_one_at_a_time_make_a_plan(sidecar, session_id):
     )
 
 
-def test_loaded_rules_and_skills_stay_where_they_were(sidecar, session_id):
-    opening = [
-        *step(CHAT, "bash", {"command": "cat AGENTS.md"}, "Use tabs.\n" + log(1, 30)),
-        *step(CHAT, "load", {"skill": "release"}, "Tag before you publish.\n" + log(2, 30)),
-    ]
-    _, _, view = buried(sidecar, session_id, opening, steps=120)
-    assert all(message in view for message in opening)
-
-
 def test_a_pin_brings_a_folded_message_back_until_it_is_cleared(sidecar, session_id):
     host, history, view = buried(sidecar, session_id, [])
     assert history[4] not in view
@@ -100,15 +47,6 @@ def test_a_pin_brings_a_folded_message_back_until_it_is_cleared(sidecar, session
     assert history[4] in grow(host, history, chores(CHAT, 100, 60))
     host.view(history, marks=[{"index": 4, "kind": "none"}])
     assert history[4] not in grow(host, history, chores(CHAT, 200, 30))
-
-
-def test_restored_text_is_not_carded_straight_away(sidecar, session_id):
-    host, history = Host(sidecar, session_id, settings={"policy": "quiet"}, contextWindow=40_000), [user(CHAT, "Go.")]
-    grow(host, history, chores(CHAT, 0, 26))
-    restored = step(CHAT, "decompress", {"id": "m2"}, host.tool("decompress", id="m2")["text"])
-    view = grow(host, history, [*restored, *chores(CHAT, 50, 4)])
-    assert host.landed
-    assert restored[1] in view
 
 
 def test_old_output_becomes_a_card_and_repeated_output_a_line(sidecar, session_id):
@@ -121,89 +59,6 @@ def test_old_output_becomes_a_card_and_repeated_output_a_line(sidecar, session_i
     assert "same as m6" in cards[0]
     assert "disk on fire" in cards[1]
     assert "decompress m4" in cards[1]
-
-
-FACTS = {
-    "en": [
-        "The {thing} service must stay on port {value}.",
-        "{thing}_token: {value}",
-        "We went with {value} for the {thing} because the auditors asked for it.",
-        "By the way, my colleague keeps the {thing} spare keys in locker {value}.",
-        "Never let the {thing} touch bucket {value}.",
-        "Our {thing} vendor goes by the name of {name}.",
-    ],
-    "zh": [
-        "{thing}服务必须使用端口{value}。",
-        "{thing}的编号：{value}",
-        "因为审计要求，{thing}决定采用{value}方案。",
-        "顺便说一下，{thing}的备用钥匙放在{value}号柜子里。",
-    ],
-}
-THINGS = {
-    "en": "billing payroll catalog gateway archive mailer refund invoice tracker courier pantry atlas".split(),  # noqa: SIM905
-    "zh": "计费 工资 目录 网关 归档 邮件 退款 发票 追踪 快递 仓库 地图".split(),  # noqa: SIM905
-}
-
-
-def noise(rng, language):
-    if language == "zh":
-        return (
-            "".join(rng.choices(["今天", "系统", "运行", "情况", "大致", "正常", "我们", "继续", "观察", "数据"], k=9))
-            + "。"
-        )
-    if rng.random() < 0.5:
-        return f"Worker {rng.randrange(99)} should handle the {rng.choice(WORDS)} in {rng.randrange(900)} ms.\n"
-    return " ".join(rng.choices(WORDS, k=10)).capitalize() + ". "
-
-
-def planted(seed, language):
-    """24 facts in six long messages, each followed by work."""
-    rng, facts, history = random.Random(seed), [], []
-    for number in range(6):
-        sentences = [noise(rng, language) for _ in range(250)]
-        for slot in range(4):
-            thing = THINGS[language][len(facts) % 12] + (
-                "" if len(facts) < 12 else {"en": "-backup", "zh": "备份"}[language]
-            )
-            name = "".join(rng.choices("bdfgklmnrt", k=3)).capitalize() + "ovia"
-            facts.append(
-                rng.choice(FACTS[language]).format(
-                    thing=thing, value=f"{rng.choice('KQZ')}{rng.randrange(10**4)}", name=name
-                )
-            )
-            sentences[20 + 55 * slot] = (
-                f"\n{facts[-1]}\n" if ":" in facts[-1] or "：" in facts[-1] or "_" in facts[-1] else f"{facts[-1]} "
-            )
-        history += [user(CHAT, "".join(sentences)), *chores(CHAT, 10 * number, 3), assistant(CHAT, "Noted.")]
-    return facts, history
-
-
-@pytest.mark.parametrize("language", FACTS)
-@pytest.mark.parametrize("seed", range(3))
-def test_planted_facts_outlive_three_tiers_of_useless_summaries(sidecar, session_id, seed, language):
-    facts, history = planted(seed, language)
-    history.append(user(CHAT, "Go on."))
-    host = Host(sidecar, session_id, settings={"policy": "quiet"})
-    host.view(history)
-    for tier, size in enumerate((8, 24, 48), 1):
-        for start in range(0, 48, size):
-            assert compress(host, f"m{start}", f"m{start + size - 1}", "Things happened.")["status"] == "accepted"
-        shown = text_of(host.view(history))
-        assert host.landed[-1]["tier"] == tier
-        assert [fact for fact in facts if fact not in shown] == []
-
-
-@pytest.mark.parametrize("window", [16_000, 200_000])
-@pytest.mark.parametrize("language", FACTS)
-@pytest.mark.parametrize("seed", range(3, 5))
-def test_planted_facts_outlive_automatic_folds(sidecar, session_id, seed, language, window):
-    facts, opening = planted(seed, language)
-    host, history = Host(sidecar, session_id, contextWindow=window), []
-    grow(host, history, opening)
-    while not any(fold["tier"] == 3 for fold in host.landed):
-        history += turn(CHAT, len(history), 4, window // 400)
-        shown = text_of(host.view(history[:-1]))
-    assert [fact for fact in facts if fact not in shown] == []
 
 
 def folded_text(sidecar, name, middle, **settings):

@@ -132,7 +132,7 @@ class Host:
     def __init__(self, sidecar, session_id, dialect="openai-chat", **open_options):
         self.sidecar, self.session_id = sidecar, session_id
         self.edits, self.pressure, self.result = [], None, None
-        self.head = self.revision = None
+        self.head = self.revision = self._last = None
         self._sent = []
         self.opened = self.call("strata/open", dialect=dialect, **{"contextWindow": 200_000, **open_options})
 
@@ -148,9 +148,8 @@ class Host:
         pairs = zip(self._sent, history, strict=False)
         base = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
         new = history[base:]
-        self.result = self.call(
-            "strata/sync", base=base, head=self.head, messages=new, revision=self.revision, **sync_options
-        )
+        self._last = {"base": base, "head": self.head, "messages": new, "revision": self.revision, **sync_options}
+        self.result = self.repeat()
         self._sent[base:] = json.loads(json.dumps(new))
         self.head, self.revision, self.pressure = (self.result[key] for key in ("head", "revision", "pressure"))
         if self.result.get("edits") is not None:
@@ -161,6 +160,10 @@ class Host:
             view += history[at : edit["start"]] + edit["messages"]
             at = edit["end"]
         return view + history[at:]
+
+    def repeat(self):
+        """Sends the last sync again, as after a lost reply."""
+        return self.call("strata/sync", **self._last)
 
     @property
     def landed(self):

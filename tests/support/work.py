@@ -3,6 +3,7 @@
 import random
 
 from support.natives import assistant, step, user
+from support.pipe import Host
 
 WORDS = "parser cache index buffer queue socket handler reader schema worker router filter bundle ledger".split()  # noqa: SIM905
 
@@ -42,3 +43,14 @@ def grow(host, history, more):
 def compress(host, start, end, summary="Some work was done.", force=True):
     ranges = [{"start": start, "end": end, "summary": summary}]
     return host.call("compress", arguments={"ranges": ranges}, force=force)
+
+
+def buried(sidecar, name, opening, steps=30, window=24_000, dialect="openai-chat", **options):
+    """The host, the history and the view once `opening` lies under folds."""
+    host, history = Host(sidecar, name, dialect, contextWindow=window, **options), [user(dialect, "Start."), *opening]
+    host.view(history)
+    for first in range(0, steps, 2):
+        history += chores(dialect, first, 2)
+        view = host.view(history)
+    assert any(edit["kind"] == "fold" for edit in host.edits)
+    return host, history, view

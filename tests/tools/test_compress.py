@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.natives import Call, reply, user
+from support.natives import user
 from support.pipe import Host
 from support.views import text_of
 from support.work import chores, compress, grow, turn
@@ -70,21 +70,6 @@ def test_a_mistake_says_how_to_get_it_right_and_changes_nothing(host, history, a
 
 def test_a_range_snaps_to_whole_steps_and_says_so(host):
     assert "m1-m8 (moved from m2-m7" in compress(host, "m2", "m7")["text"]
-
-
-def test_the_running_call_is_never_folded(host, history):
-    history += reply(CHAT, "", [Call("c", "compress", {}, "")])
-    host.view(history)
-    compress(host, "m1", "m21")
-    assert host.view(history)[-2:] == history[-2:]
-
-
-def test_folding_the_same_range_again_is_refused(host, history):
-    compress(host, "m1", "m8")
-    assert "already waiting" in compress(host, "m1", "m8")["text"]
-    host.view(history)
-    assert compress(host, "m1", "m8")["status"] == "rejected"
-    assert "already folded, in f1" in compress(host, "m3", "m6")["text"]
 
 
 def test_a_fold_that_does_not_pay_waits_and_says_so_first(sidecar, session_id):

@@ -9,9 +9,10 @@ from strata_sidecar.context import evidence
 from strata_sidecar.context.claims import Claim, replaced_by
 from strata_sidecar.context.evidence import Line
 from strata_sidecar.context.fold import Fold
-from strata_sidecar.context.notes import Notes, lost_refs
+from strata_sidecar.context.notes import Notes
 from strata_sidecar.context.paths import tail
 from strata_sidecar.context.text import clip, frame, one_line, rough_tokens
+from strata_sidecar.context.words import fit, lost_refs
 
 
 class Allowance(Struct, frozen=True):
@@ -44,11 +45,11 @@ def render(
         ]
 
     spoken = [line for line in notes.words if line.ref not in held and (line.whole or current([line]))]
-    words = evidence.best(spoken, allowance.words)
+    words = fit(spoken, allowance.words)
     if fold.auto:
         done = evidence.best(current(notes.done), allowance.briefing * 2 // 5)
         earlier = evidence.best(notes.summaries, allowance.summaries)
-        summary = "\n".join(_briefing(fold, notes, earlier, done, allowance.briefing))
+        summary = "\n".join(_briefing(notes, earlier, done, allowance.briefing))
         body = [summary] if summary else []
         spent = rough_tokens(summary) - sum(line.tokens for line in earlier)
     else:
@@ -98,9 +99,9 @@ def _words(words: list[Line], latest: Mapping[str, Claim]) -> str:
     return "\n".join(blocks)
 
 
-def _briefing(fold: Fold, notes: Notes, earlier: list[Line], done: list[Line], budget: int) -> Iterator[str]:
-    if budget and fold.goal:
-        yield f"Goal: {fold.goal}"
+def _briefing(notes: Notes, earlier: list[Line], done: list[Line], budget: int) -> Iterator[str]:
+    if budget and notes.goal and not notes.words:
+        yield f"Goal: (m{notes.goal.ref}) {notes.goal.text}"
     yield from (f"Your summary from m{line.ref}: {line.text}" for line in earlier)
     yield from _done("Done:", done)
     yield from _files(notes, budget, "")

@@ -17,8 +17,8 @@ _STATED = re.compile(
     r"(?:[:：=]| (?:is now|is set to|has (?:been )?(?:changed|moved) to|(?:was )?changed to|is|to) "
     r"|现在是|改为|改成|设为|是|为) ?(?:now )?[`*\"']*(?P<value>[\w/~$#][^\s,;，。；`\"'*]{0,80})"
 )
-_LABEL_BACKWARDS = re.compile(rf" ?[`*\"']*([\w .{CJK}-]+)")
-_LONGEST_LABEL = 48
+_LABEL_BACKWARDS = re.compile(rf" ?[`*\"']*((?:[\w .{CJK}-]|(?<=\w)['’](?=\w))+)")
+_LONGEST_LABEL = 80
 _FILLER = re.compile(
     r"\b(?:the|a|an|our|my|new|current|now|please|set|change|update|use|move|switch|actually|correction|note|that|and)\b"
     r"|请|把|将|现在|我们的|更正|的"
@@ -58,7 +58,7 @@ def find(text: str, ref: int, author: Author) -> tuple[Claim, ...]:
             continue
         if before := _LABEL_BACKWARDS.match(text[max(match.start() - _LONGEST_LABEL, 0) : match.start()][::-1]):
             words = _FILLER.sub(" ", before[1][::-1].rpartition(". ")[2].lower()).replace("_", " ").split()
-            if not _HEADINGS.fullmatch(label := " ".join(words[-4:])):
+            if not _HEADINGS.fullmatch(label := " ".join(words[-8:])):
                 found.append(Claim(author, label, value, ref))
     return tuple(found)
 

@@ -1,20 +1,21 @@
 """What the agent has open: its plan, errors, jobs, files and names. Kept by rule, and never left to a summary."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
 from msgspec import Struct
 
-from strata_sidecar.context import claims, names, paths
+from strata_sidecar.context import claims, names, paths, rewriting
 from strata_sidecar.context.holding import opens_as_rules
 from strata_sidecar.context.names import Name
-from strata_sidecar.context.output import error_lines, file_lines, verdict
+from strata_sidecar.context.output import error_lines, file_lines, says_unchanged, verdict
+from strata_sidecar.context.patches import Change
 from strata_sidecar.context.shell import only_looks
-from strata_sidecar.context.steps import Entry, Exchange, Step
+from strata_sidecar.context.steps import Entry, Exchange, Slot, Step
 from strata_sidecar.context.text import one_line
-from strata_sidecar.context.working_set import File
+from strata_sidecar.context.working_set import LONGEST_FILE, File
 
 T = TypeVar("T")
 
@@ -22,13 +23,14 @@ RECENT_MESSAGES = 600
 """Files and names are taken from no further back than this."""
 
 _FILES, _FILES_WITH_TEXT, _ERRORS, _JOBS, _VALUES, _MENTIONS = 80, 24, 4, 6, 1_500, 60
-_LONGEST_FILE = 150_000
+_SLACK = 4
+"""Tables grow to this many times their size while a long stretch is taken in."""
 _SCANNED = 60_000
 _KEY = re.compile(r'"\w{1,40}":')
 _TASKS = 200
 _TASK = re.compile(r"\[([^]]*)\] #(\S+) ")
 _NUMBER = re.compile(r"\d+")
-_FILTERS = re.compile(r"\s*(?:2>&1|\|(?!\|)).*", re.S)
+_FILTERS = re.compile(r"(?:2>&1|\|(?!\|)).*", re.S)
 
 
 class Item(Struct, frozen=True, array_like=True):
@@ -64,6 +66,7 @@ class Desk(Struct):
         new = [step for step in steps if step.start >= self.upto]
         if new and new[-1].waiting:
             new.pop()
+        to_come = sum(len(step.exchanges) for step in new)
         for step in new:
             self.now += step.role == "assistant"
             if step.exchanges:
@@ -72,9 +75,21 @@ class Desk(Struct):
             for entry in step.entries:
                 self._hear(entry, recent)
             for exchange in step.exchanges:
-                self._watch(exchange, recent)
+                to_come -= 1
+                self._watch(exchange, recent and to_come < RECENT_MESSAGES)
             self.upto = step.end
         self._forget()
+
+    def recalling(self, stands: Callable[[int], bool]) -> "Desk":
+        """An empty desk, but for the request, the plan and the values from messages that still stand."""
+        request, plan = (item if item and stands(item.ref) else None for item in (self.request, self.plan))
+        values = {key: claim for key, claim in self.values.items() if stands(claim.ref)}
+        return Desk(request=request, plan=plan, values=values)
+
+    def disown(self, refs: Collection[int]) -> None:
+        """These messages were not the user's after all."""
+        self.request = self.request if self.request and self.request.ref not in refs else None
+        self.values = {key: claim for key, claim in self.values.items() if claim.ref not in refs}
 
     def _hear(self, entry: Entry, recent: bool) -> None:
         text = entry.message.text
@@ -97,27 +112,52 @@ class Desk(Struct):
 
     def _watch(self, exchange: Exchange, recent: bool) -> None:
         action, call, result = exchange.action, exchange.call, exchange.result
-        if not call or not result or action.kind == "strata":
+        if not call or action.kind == "strata":
             return
-        if action.kind == "plan" and not exchange.failed:
+        if result and action.kind == "plan" and not exchange.failed:
             self._revise_plan(exchange, call.entry.ref)
-        self._track_run(exchange, result.entry.ref, result.part.failed)
-        if not recent:
-            return
-        body, source = exchange.output.body, f"m{result.entry.ref}, {one_line(action.tool, 20)}"
-        failed = exchange.failed
-        for change in () if failed and action.kind == "change" else action.changes:
-            source, file = self._file(change.path)
-            file.change(change, call.entry.ref, self.now)
-            if failed:
-                file.blocks = []
-        for read in () if failed else action.reads:
-            source, file = self._file(read.path)
+        if result:
+            self._track_run(exchange, result.entry.ref, result.part.failed)
+        path = self._follow_changes(exchange, call.entry.ref, known=recent and result is not None)
+        if result and recent:
+            path = self._follow_reads(exchange, result) or path
+            source = path or f"m{result.entry.ref}, {one_line(action.tool, 20)}"
+            self._take_names(exchange, source, in_file=bool(path))
+
+    def _follow_changes(self, exchange: Exchange, ref: int, *, known: bool) -> str:
+        """Returns the last path. Unless the outcome is `known`, the text of the files is forgotten."""
+        action, path = exchange.action, ""
+        if action.kind == "shell":
+            for file in (self.files[name] for name in rewriting.suspects(action.command, self.files)):
+                file.doubt = (ref, self.now)
+        if exchange.result and exchange.failed and action.kind == "change":
+            if rewriting.file_differs(exchange.output.body):
+                self._distrust(action.changes, exchange.result.entry.ref)
+            return path
+        for change in action.changes:
+            path, file = self._file(change.path)
+            file.change(change if known and not exchange.failed else Change(path, "unknown"), ref, self.now)
+        return path
+
+    def _distrust(self, changes: Sequence[Change], ref: int) -> None:
+        """These changes did not fit the files. If they all fit the known text, that may be out of date."""
+        files = [self.files.get(paths.resolve(change.path, self.files), File()) for change in changes]
+        if all(file.holds(change) for file, change in zip(files, changes, strict=True)):
+            for file in files:
+                file.doubt = (ref, self.now)
+
+    def _follow_reads(self, exchange: Exchange, result: Slot) -> str:
+        """Returns the last path."""
+        reads, body, path = exchange.action.reads, exchange.output.body, ""
+        for read in () if exchange.failed else reads:
+            path, file = self._file(read.path)
             file.read, file.touched = result.entry.ref, self.now
-            if len(action.reads) == 1 and len(body) < _LONGEST_FILE:
+            if len(body) >= LONGEST_FILE:
+                file.blocks = []
+            elif len(reads) == 1 and not result.part.images and not says_unchanged(body):
                 first, lines = file_lines(body)
-                file.show(first or read.first_line, lines, result.entry.ref, self.now)
-        self._take_names(exchange, source, in_file=source in self.files)
+                file.show(first or read.first_line, lines, result.entry.ref, self.now, to_end=not read.last_line)
+        return path
 
     def _revise_plan(self, exchange: Exchange, ref: int) -> None:
         """A plan is written whole, or a task at a time. A new task's id is in the reply."""
@@ -144,9 +184,9 @@ class Desk(Struct):
 
     def _track_run(self, exchange: Exchange, ref: int, flagged: bool) -> None:
         action, output = exchange.action, exchange.output
-        for job in [
-            job for job in self.jobs if job != output.running and exchange.call and job in exchange.call.part.text
-        ]:
+        self.errors, self.jobs = _last(self.errors, _SLACK * _ERRORS), _last(self.jobs, _SLACK * _JOBS)
+        arguments = exchange.call.part.text if exchange.call else ""
+        for job in [job for job in self.jobs if job != output.running and job in arguments]:
             del self.jobs[job]
         if output.running and output.running not in self.jobs:
             self.jobs[output.running] = Item(ref, self.now, action.label)
@@ -163,6 +203,7 @@ class Desk(Struct):
             self._mention(names.find(text))
 
     def _file(self, path: str) -> tuple[str, File]:
+        self.files = _last(self.files, _SLACK * _FILES)
         path = paths.resolve(path, self.files)
         _renew(self.files, path, self.files.get(path) or File())
         return path, self.files[path]

@@ -1,6 +1,5 @@
 """Finds the exact lines of a message that are worth keeping when the rest goes."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,23 +14,24 @@ STRONG = 3.0
 """The score of a line that should outlast all weaker ones."""
 
 _LONGEST = 400
+_PIECE = 160
+_ANY_STOP = re.compile(r"(?<=\w\w[.!?]) ")
 _SENTENCE_END = re.compile(
     rf"(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s+(?=[A-Z\[(\"'`*{CJK}])|(?<=[。！？；])"
     r"|(?<=\d\.) +(?=[A-Z][a-z]* [a-z])"
 )
-_CONSTRAINT = re.compile(
+CONSTRAINT = re.compile(
     r"\b(?:must|never|always|do not|don't|cannot|can't|shall|should|only|requires?|required|needs? to|ha(?:s|ve) to"
     r"|forbidden|not allowed|avoid|at (?:most|least)|no (?:more|later) than|deadline|due|make sure|remember|important"
     r"|keep in mind|note that|prefers?|constraint|rule|limit|from now on|under no)\b"
     r"|必须|不要|不能|不得|不许|不可|禁止|严禁|务必|一定|只能|只用|只允许|始终|永远|最多|至少|截止|记住|注意|重要|约束|要求|千万"
 )
-_DECISION = re.compile(
+DECISION = re.compile(
     r"\b(?:decided|decision|chose|agreed|settled on|going with|went with|because|instead of|rather than|root cause"
     r"|turns out|the (?:issue|problem|bug|cause|fix) (?:is|was)|switched|correction|actually)\b"
     r"|决定|选择|选用|采用|因为|由于|原因|改为|改成|改用|结论|根因|更正"
 )
-_NUMBER = re.compile(r"\b[0-9a-f]*\d[0-9a-f]*\b|\d+")
-_TERM = re.compile(rf"[^\W\d_{CJK}]{{2,}}|[{CJK}]{{2}}")
+NUMBER = re.compile(r"\b[a-f]*+\d[0-9a-f]*+\b|\d+")
 
 
 class Line(Struct, frozen=True, array_like=True):
@@ -49,42 +49,29 @@ class Line(Struct, frozen=True, array_like=True):
 
 
 def sentences(text: str) -> Iterator[str]:
-    for line in text.splitlines():
+    for line in filter(None, text.splitlines()):
         for sentence in _SENTENCE_END.split(line):
-            rest = sentence.strip()
-            at = 0
-            while len(rest) - at > _LONGEST:
-                cut = max(rest.rfind(mark, at + _LONGEST // 2, at + _LONGEST) for mark in (" ", "，"))
-                cut = cut + 1 if cut > 0 else at + _LONGEST
-                yield rest[at:cut].strip()
-                at = cut
-            if rest:
-                yield rest[at:]
+            if len(sentence) > _LONGEST:
+                yield from (piece for run in _ANY_STOP.split(sentence) for piece in _pieces(run.strip()))
+            elif stripped := sentence.strip():
+                yield stripped
+
+
+def _pieces(run: str) -> list[str]:
+    """Cut from the end, since a full stop closes a statement even where nothing shows its start."""
+    pieces, end = [], len(run)
+    while end > (_PIECE if len(run) > _LONGEST else _LONGEST):
+        marks = (run.find(mark, end - _PIECE, end - _PIECE // 2) for mark in (" ", "，"))
+        cut = min((at + 1 for at in marks if at >= 0), default=end - _PIECE)
+        pieces.append(run[cut:end].strip())
+        end = cut
+    return list(filter(None, [run[:end].strip(), *reversed(pieces)]))
 
 
 def salience(sentence: str) -> float:
     lowered = sentence.lower()
-    cues = bool(_CONSTRAINT.search(lowered)) + bool(_DECISION.search(lowered))
+    cues = bool(CONSTRAINT.search(lowered)) + bool(DECISION.search(lowered))
     return 0.8 * min(cues, 1.5) + 0.6 * bool(claims.VALUE.search(sentence))
-
-
-def prose(text: str, ref: int, author: Author) -> list[Line]:
-    """Each distinct sentence, scored for what it states and for how rare its words are in this text."""
-    counts = Counter(sentences(text))
-    terms = {sentence: set(_TERM.findall(_NUMBER.sub(" ", sentence.lower()))) for sentence in counts}
-    spread: Counter[str] = Counter()
-    for sentence, count in counts.items():
-        for _ in range(min(count, 8)):
-            spread.update(terms[sentence])
-    scale = math.log(counts.total() + 8)
-    lines = []
-    for sentence in counts:
-        rarest = sorted(spread[term] for term in terms[sentence])[:3]
-        if rarest:
-            rarity = sum(1 - math.log(count) / scale for count in rarest) / max(len(rarest), 2)
-            score = rarity**2 * (1.6 + salience(sentence))
-            lines.append(Line(ref, author, sentence, round(score, 2)))
-    return lines
 
 
 def with_claims(line: Line) -> Line:
@@ -126,4 +113,4 @@ def best(lines: list[Line], budget: int, *, chronological: bool = False) -> list
 
 
 def _pattern(line: str) -> str:
-    return " ".join(_NUMBER.sub("0", line[:120]).split()[:5])
+    return " ".join(NUMBER.sub("0", line[:120]).split()[:5])

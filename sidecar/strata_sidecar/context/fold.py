@@ -21,13 +21,12 @@ class Fold(Struct, frozen=True):
     tier: int
     runs: list[Run]
     """The refs that it covers, in the history's order."""
+    size: int
     topic: str
     summary: str
     auto: bool
     original_tokens: int
     children: list[Child]
-    goal: str = ""
-    """The start of the request that was being worked on."""
     held: list[int] = []
     """The refs inside it that stayed in the view when it landed."""
     text: str = ""
@@ -40,10 +39,6 @@ class Fold(Struct, frozen=True):
     @property
     def span(self) -> RefRange:
         return RefRange(f"m{self.first_ref}", f"m{self.last_ref}")
-
-    @property
-    def size(self) -> int:
-        return sum(count for _, count in self.runs)
 
     @property
     def first_ref(self) -> int:

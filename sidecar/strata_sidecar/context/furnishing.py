@@ -6,7 +6,7 @@ from msgspec import structs
 
 from strata_sidecar.context import desk_text, excerpts, name_index, names, paging
 from strata_sidecar.context.budget import Budget
-from strata_sidecar.context.holding import Rule
+from strata_sidecar.context.holding import Holds
 from strata_sidecar.context.layout import Layout, Shelf, Text
 from strata_sidecar.context.shelving import Source
 from strata_sidecar.context.steps import Entry, Step
@@ -19,22 +19,22 @@ def furnish(
     layout: Layout,
     entries: list[Entry],
     budget: Budget,
-    rules: Sequence[Rule],
-    newest: Sequence[Step],
+    holds: Holds,
     *,
     durable: bool,
     renew: bool,
 ) -> Layout:
-    """`newest` are the steps that the model has yet to see. With `renew`, no earlier index can be trusted."""
-    fresh = {entry for step in newest for entry in step.entries}
-    unseen = [step for step in newest if step.entries[0] not in entries]
+    """With `renew`, no earlier index can be trusted."""
+    fresh = {entry for step in holds.fresh for entry in step.entries}
+    unseen = [step for step in holds.fresh if step.entries[0] not in entries]
     carded = [entry for entry in entries if (one := layout.rewrites.get(entry.ref)) and one.texts and not one.paged]
     if not layout.shelves and (durable or not carded):
-        return structs.replace(layout, desk=None)
+        return structs.replace(layout, desk=None, furnished_at=0)
+    layout = structs.replace(layout, furnished_at=len(source.history))
     removed = sum(shelf.fold.original_tokens - shelf.shown.tokens for shelf in layout.shelves)
     removed += sum(entry.tokens - layout.size(entry) for entry in carded)
     visible = {entry.ref for entry in entries} - {entry.ref for entry in carded}
-    unloaded = [f"{rule.name} (m{rule.entry.ref})" for rule in rules if rule.entry.ref not in visible]
+    unloaded = [f"{rule.name} (m{rule.entry.ref})" for rule in holds.rules if rule.entry.ref not in visible]
     last = source.history.ref(len(source.history) - 1)
     room = min(budget.names, int(_NAMES_SHARE * removed))
     taken = sum(shelf.shown.tokens for shelf in layout.shelves) + sum(
@@ -48,6 +48,7 @@ def furnish(
         desk_text.render(
             source.desk, budget, excerpts.choose(source.file_text, most, visible), visible, last, unloaded
         ),
+        _lost_pins(layout.lost_pins),
         paging.quote_results(unseen, budget.unseen, source.meter),
     ]
     shown = [*texts, *(_shown(entry, layout) for entry in entries), *(shelf.shown.text for shelf in layout.shelves)]
@@ -56,11 +57,20 @@ def furnish(
         layout = structs.replace(layout, shelves=_indexed(source, layout.shelves, room, budget.price, known, renew))
     else:
         texts.insert(0, name_index.render(source.desk, room, budget.price, known).text)
-        layout = structs.replace(
-            layout, desk_before=next(step.start for step in source.steps if carded[0] in step.entries)
-        )
+        layout = structs.replace(layout, desk_before=_place_before(carded[0], source.steps, holds))
     text = "\n".join(filter(None, texts))
     return structs.replace(layout, desk=Text.of(text, source.meter) if text else None)
+
+
+def _lost_pins(refs: list[int]) -> str:
+    listed = ", ".join(f"m{ref}" for ref in refs)
+    return listed and f"[Strata: there was no room for what was pinned in {listed}. decompress restores it.]"
+
+
+def _place_before(entry: Entry, steps: Sequence[Step], holds: Holds) -> int:
+    """Nothing may come between a system message in the middle and its reply."""
+    start = next(step.start for step in steps if entry in step.entries)
+    return next((step.start for step in holds.replies if step.end == start), start)
 
 
 def _indexed(

@@ -41,6 +41,10 @@ class Ledger(Struct):
         stage: Stage = "critical" if ratio >= CRITICAL else "tight" if ratio >= TIGHT else "normal"
         return Pressure(total, self.window, round(ratio, 4), stage)
 
+    def credible(self, counted: int, reported: int) -> bool:
+        """Some hosts report a total over several calls. Taken for one, it would leave no room for any message."""
+        return reported < self.window + counted * self.ratio
+
     def calibrate(self, counted: int, reported: int) -> None:
         """Differences between reports give the ratio, free of the overhead; the newest report gives the overhead."""
         if self.last:
@@ -63,7 +67,8 @@ class Ledger(Struct):
 
     def refuse(self, counted: int, declared: int) -> None:
         """The provider's limit lies below this view. One odd refusal must not cripple the session, hence the floor."""
-        self.window = min(self.window, max(int(0.9 * self.total(counted)), declared // 2))
+        floor = int(declared + self.overhead) // 2
+        self.window = min(self.window, max(int(0.9 * self.total(counted)), floor))
 
 
 def allowance(stage: Stage, name: str, wanted: int) -> int:

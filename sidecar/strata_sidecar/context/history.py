@@ -1,8 +1,10 @@
 """Which ref stands at which position of a history, in space that grows with rewinds and not with length."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
+from operator import itemgetter
 
 Run = tuple[int, int]
 """Consecutive refs: the first, and how many."""
@@ -10,14 +12,13 @@ Run = tuple[int, int]
 
 class History:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
-        self.runs: list[Run] = []
-        for first, count in runs:
-            if self.runs and sum(self.runs[-1]) == first:
-                self.runs[-1] = (self.runs[-1][0], self.runs[-1][1] + count)
-            elif count:
-                self.runs.append((first, count))
-        self._starts = list(accumulate((count for _, count in self.runs), initial=0))
-        self._by_ref = sorted(zip(self.runs, self._starts, strict=False))
+        """No run is empty, or continues the one before it."""
+        self.runs = list(runs)
+        self._starts = list(accumulate(map(itemgetter(1), self.runs), initial=0))
+
+    @cached_property
+    def _by_ref(self) -> list[tuple[Run, int]]:
+        return sorted(zip(self.runs, self._starts, strict=False))
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -39,15 +40,24 @@ class History:
         return start + ref - first if ref < first + count else None
 
     def slice(self, start: int, end: int) -> "History":
-        spans = zip(self.runs, self._starts, strict=False)
-        return History(
-            (first + max(start - at, 0), min(end, at + count) - max(start, at))
-            for (first, count), at in spans
-            if at < end and start < at + count
-        )
+        if start <= 0 and len(self) <= end:
+            return self
+        low, high = max(bisect_right(self._starts, start) - 1, 0), bisect_left(self._starts, end)
+        runs = self.runs[low:high] if start < end else []
+        if runs:
+            runs[-1] = (runs[-1][0], min(runs[-1][1], end - self._starts[low + len(runs) - 1]))
+            skipped = max(start - self._starts[low], 0)
+            runs[0] = (runs[0][0] + skipped, runs[0][1] - skipped)
+        return History(runs)
 
     def extended(self, refs: Iterable[int]) -> "History":
-        return History([*self.runs, *((ref, 1) for ref in refs)])
+        runs = list(self.runs)
+        for ref in refs:
+            if runs and sum(runs[-1]) == ref:
+                runs[-1] = (runs[-1][0], runs[-1][1] + 1)
+            else:
+                runs.append((ref, 1))
+        return History(runs)
 
     def find(self, runs: list[Run]) -> int | None:
         """Where these refs stand, if they still stand together and in order."""

@@ -1,7 +1,8 @@
 """What stays in the view by rule, whatever is folded around it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ _RULE_OPENING = re.compile(
     rf"(?:#+ |Contents of [^\n]{{0,200}}?)(?:{_RULE_FILES})"
     r"|<(?:user_instructions|skill)\b|Base directory for this skill"
 )
-_ASIDES = 3
+_ANSWER_STEPS = 3
 _LATER_SYSTEM_TOKENS = 4_000
 
 
@@ -43,7 +44,9 @@ class Holds(Struct, frozen=True):
     fixed: list[Step]
     """The system prompt, and the newest snapshot under each key."""
     pins: list[Step]
-    """Oldest first, as are the rules."""
+    """In the order in which they give way: the newest system messages in the middle, then the pinned, oldest first."""
+    replies: dict[Step, Step]
+    """To each system message in the middle. Some providers refuse one that its reply does not follow."""
     rules: list[Rule]
     superseded: list[Entry]
     """Snapshots that a later one replaces."""
@@ -53,19 +56,27 @@ class Holds(Struct, frozen=True):
         return [*self.fresh, *([self.ask] if self.ask and self.ask not in self.fresh else [])]
 
 
-def find(steps: Sequence[Step]) -> Holds:
+def find(steps: Sequence[Step], room: int) -> Holds:
     entries = [(step, entry) for step in steps for entry in step.entries]
     snapshots = [(step, entry) for step, entry in entries if entry.mark == "snapshot"]
     newest = {entry.key: (step, entry) for step, entry in snapshots}
     ask = next((step for step, entry in reversed(entries) if entry.asks), None)
-    before = steps[: steps.index(ask)][-_ASIDES:] if ask else []
+    before = steps[: steps.index(ask)][-_ANSWER_STEPS:] if ask else []
     said = next((step for step in reversed(before) if step.role == "assistant"), None)
+    opening = next((at for at, step in enumerate(steps) if step.role != "system" or step.start != at), len(steps))
+    replies = {
+        one: reply
+        for one, reply in pairwise(steps[opening:])
+        if one.role == "system" and reply.role == "assistant" and one.end == reply.start
+    }
+    asides = _asides(steps[opening:], replies, min(_LATER_SYSTEM_TOKENS, room // 4))
     return Holds(
         fresh=stepping.fresh(reversed(steps)),
         ask=ask,
         answer=said if said and not said.exchanges else None,
-        fixed=[*_system(steps), *(step for step, _ in newest.values())],
-        pins=list(dict.fromkeys(step for step, entry in entries if entry.mark == "pinned")),
+        fixed=[*steps[:opening], *(step for step, _ in newest.values())],
+        pins=list(dict.fromkeys([*asides, *(step for step, entry in entries if entry.mark == "pinned")])),
+        replies=replies,
         rules=list({rule.name: rule for rule in _rules(steps)}.values()),
         superseded=[entry for _, entry in snapshots if newest[entry.key][1] is not entry],
     )
@@ -87,17 +98,14 @@ def opens_as_rules(text: str) -> str:
     return found[0] if found else ""
 
 
-def _system(steps: Sequence[Step]) -> Iterator[Step]:
-    """The opening system messages, and the newest later ones, each with the reply that must follow it."""
-    opening = next((at for at, step in enumerate(steps) if step.role != "system"), len(steps))
-    yield from steps[:opening]
-    budget = _LATER_SYSTEM_TOKENS
-    for at in range(len(steps) - 1, opening, -1):
-        if steps[at].role == "system" and budget > 0:
-            replies = [step for step in steps[at + 1 : at + 2] if step.role == "assistant"]
-            for step in (steps[at], *replies):
-                budget -= step.tokens
-                yield step
+def _asides(steps: Sequence[Step], replies: Mapping[Step, Step], budget: int) -> list[Step]:
+    """The newest system messages, until they and the words of their replies have spent the budget."""
+    found = []
+    for step in reversed(steps):
+        if step.role == "system" and budget > 0:
+            found.append(step)
+            budget -= step.tokens + (replies[step].entries[0].tokens if step in replies else 0)
+    return found[::-1]
 
 
 def _rules(steps: Sequence[Step]) -> Iterator[Rule]:

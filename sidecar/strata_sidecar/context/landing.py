@@ -1,54 +1,23 @@
 """Builds the layout that a landing would leave. Whether to land is the planner's choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from strata_sidecar.context import excerpts, holding, paging
+from strata_sidecar.context import binding, excerpts, holding, notices, paging
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.budget import Budget
 from strata_sidecar.context.carding import Carder, rewritten
-from strata_sidecar.context.desk import Desk
 from strata_sidecar.context.furnishing import furnish
-from strata_sidecar.context.history import History
-from strata_sidecar.context.layout import Layout, Pending, Piece, Rewrite, Text, pieces, shared_start, size
-from strata_sidecar.context.model import Meter
-from strata_sidecar.context.notes import Notes
-from strata_sidecar.context.shelving import Made, Shelver, Source
+from strata_sidecar.context.layout import Layout, Rewrite, pieces
+from strata_sidecar.context.scene import Landing, Scene
+from strata_sidecar.context.shelving import Shelver, Source
 from strata_sidecar.context.steps import Entry, Step
 from strata_sidecar.context.text import rough_tokens
 
-_UNANSWERED = 50
-
-
-class Scene(Struct, frozen=True):
-    """A session as the core sees it."""
-
-    history: History
-    entries: Sequence[Entry]
-    """The messages that no fold hides."""
-    layout: Layout
-    pending: Sequence[Pending]
-    next_fold: int
-    meter: Meter
-    budgets: Sequence[Budget]
-    durable: bool
-    strips_reasoning: bool
-    desk: Callable[[], Desk]
-    notes: Callable[[int], Notes]
-
-
-class Landing(Struct, frozen=True):
-    layout: Layout
-    entries: list[Entry]
-    view: list[Piece]
-    made: list[Made]
-    next_fold: int
-
-    @property
-    def tokens(self) -> int:
-        return size(self.view)
+_UNANSWERED = 10_000
+_LOST_PINS = 12
 
 
 class Builder:
@@ -56,34 +25,23 @@ class Builder:
         """With `renew`, the desk that the view shows has been overtaken by a change of history."""
         self.scene, self.renew = scene, renew
         self.steps = stepping.split(scene.entries)
-        self.holds = holding.find(self.steps)
+        self.holds = holding.find(self.steps, scene.budgets[0].room)
+        self.open_loop = binding.open_loop(scene, self.steps, self.holds)
 
     @cached_property
     def source(self) -> Source:
         scene, desk = self.scene, self.scene.desk()
         desk.observe(self.steps)
         budget = scene.budgets[0]
-        file_text = excerpts.rank(desk, budget.price)
-        return Source(scene.history, self.steps, scene.layout, desk, scene.meter, budget.words, file_text, scene.notes)
-
-    @cached_property
-    def open_loop(self) -> list[Step]:
-        """The steps of a tool loop still under way, if stripping their reasoning would make the provider refuse it."""
-        if not self.scene.strips_reasoning or not any(step.exchanges for step in self.holds.fresh):
-            return []
-        loop: list[Step] = []
-        for step in reversed(self.steps):
-            if not step.exchanges and (step is self.holds.ask or step.role == "assistant"):
-                break
-            loop.append(step)
-        thinks = any(_thinks(entry) for step in loop for entry in step.entries)
-        return loop if thinks else []
+        file_text, words = excerpts.rank(desk, budget.price), budget.fold(1, 0).words
+        return Source(scene.history, self.steps, scene.layout, desk, scene.meter, words, file_text, scene.notes)
 
     def held(self, budget: Budget, pins: Sequence[Step] | None = None) -> set[Step]:
         rules = holding.affordable(self.holds.rules, budget.rules)
         pinned = self.holds.pins if pins is None else pins
         answers = [step for step in [self.holds.answer] if step and step.tokens <= budget.answer]
-        return {*self.holds.essential, *self.holds.fixed, *pinned, *answers, *(rule.step for rule in rules)}
+        held = {*self.holds.essential, *self.holds.fixed, *pinned, *answers, *(rule.step for rule in rules)}
+        return held | {reply for step, reply in self.holds.replies.items() if step in held}
 
     def estimate(self) -> int:
         """About the least that a deep landing would leave, at a fraction of the work."""
@@ -100,57 +58,47 @@ class Builder:
     def light(self, *, asked: bool, snapshots_from: int) -> Landing:
         """Lands what was asked for and mends what the host has changed, and no more."""
         scene, budget = self.scene, self.scene.budgets[0]
-        stale = {entry for entry in self.holds.superseded if entry.position >= snapshots_from}
-        already = set(scene.layout.held)
         held = self.held(budget)
-        held |= {step for step in self.steps if step.entries[0].ref in already and step.entries[0] not in stale}
         layout = structs.replace(scene.layout, rewrites=self.standing_rewrites(self.holds.pins))
-        if not (asked or self.renew):
-            return self._finish(layout, held, [], scene.next_fold, None, snapshots_from)
-        shelver = self._shelver(budget, self.held(budget))
-        shelver.refresh()
-        layout = structs.replace(layout, shelves=shelver.shelves)
-        return self._finish(layout, self.held(budget), shelver.made, scene.next_fold, budget, snapshots_from)
+        if asked or self.renew:
+            shelver = self._shelver(budget, held)
+            shelver.refresh()
+            return self._furnished(layout, held, shelver, budget, snapshots_from)
+        stale = {entry.ref for entry in self.holds.superseded if entry.position >= snapshots_from}
+        already = set(layout.held) - stale
+        held |= {step for step in self.steps if step.entries[0].ref in already}
+        layout, entries = self._hide(layout, held, snapshots_from)
+        return Landing(layout, entries, pieces(layout, entries), [], scene.next_fold)
 
     def deep(
         self, budget: Budget, pins: Sequence[Step], pages: dict[int, Rewrite], *, fold_fresh: bool = False
     ) -> Landing:
-        """Folds and cards all that `budget` has no room for."""
+        """Folds and cards all that `budget` has no room for. An open loop goes whole, but for what a rule holds."""
         scene, holds = self.scene, self.holds
-        held = self.held(budget, pins)
-        spared: set[tuple[int, int | None]] = {
-            (rule.entry.ref, rule.index) for rule in holding.affordable(holds.rules, budget.rules)
-        }
-        spared |= {(entry.ref, None) for step in pins for entry in step.entries if entry.mark == "pinned"}
+        going = self._giving_way() if fold_fresh or self.open_loop else set()
+        held = self.held(budget, pins) - going
         layout = structs.replace(scene.layout, rewrites=self.standing_rewrites(pins) | pages)
-        gone = self.open_loop or (holds.fresh if fold_fresh else [])
-        held -= {step for step in gone if step.role == "assistant" and not step.waiting}
         shelver = self._shelver(budget, held)
-        start = max(
-            [shelf.end for shelf in shelver.shelves[-1:]] + [step.end for step in gone if step not in held], default=0
-        )
-        fresh = [step for step in holds.fresh if step in held]
-        cut = Carder(layout, scene.meter, budget, spared, durable=scene.durable).cut(self.steps, fresh, held, start)
-        shelver.fold_before(max(cut.position, start))
+        gone = [step for step in (*going, *self.open_loop) if step not in held]
+        start = max([0, *(shelf.end for shelf in shelver.shelves), *(step.end for step in gone)])
+        carder = Carder(layout, scene.meter, budget, self._spared(budget, pins), durable=scene.durable)
+        cut = carder.cut(self.steps, [step for step in holds.fresh if step in held], held, start)
+        shelver.fold_before(max(cut.position, start), however_small=bool(gone or budget.rung))
         shelver.climb({pending.id for pending in scene.pending})
         shelver.refresh()
-        layout = structs.replace(layout, shelves=shelver.shelves, rewrites=layout.rewrites | cut.rewrites)
-        return self._finish(layout, held, shelver.made, shelver.next_id, budget, 0)
+        layout = structs.replace(layout, rewrites=layout.rewrites | cut.rewrites)
+        return self._furnished(layout, held, shelver, budget, 0)
 
-    def pages(self, budget: int) -> dict[int, Rewrite]:
-        entries = [entry for step in self.holds.essential for entry in step.entries]
+    def pages(self, budget: int, *, spared: Step | None = None) -> dict[int, Rewrite]:
+        entries = [entry for step in self.holds.essential if step is not spared for entry in step.entries]
         return paging.page(entries, self.scene.layout, budget, self.scene.meter, results_only=self.scene.durable)
-
-    def _shelver(self, budget: Budget, held: set[Step]) -> Shelver:
-        shelver = Shelver(self.source, budget, held, self.scene.next_fold)
-        for pending in self.scene.pending:
-            if (start := self.scene.history.find(pending.runs)) is not None:
-                shelver.add(start, start + pending.size, pending)
-        return shelver
 
     def standing_rewrites(self, pins: Sequence[Step]) -> dict[int, Rewrite]:
         """A card gives way when its message is pinned, or is the newest again; and a page, when the whole fits."""
         rewrites = dict(self.scene.layout.rewrites)
+        for entry in self.scene.entries if rewrites else ():
+            if entry.mark == "snapshot":  # marked late, and its text is gone
+                rewrites.pop(entry.ref, None)
         newest = [entry for step in self.holds.essential for entry in step.entries]
         whole_fits = sum(entry.tokens for entry in newest) <= self.scene.budgets[0].room
         wanted = [entry for step in self.holds.fresh for entry in step.entries]
@@ -163,70 +111,60 @@ class Builder:
                     rewrites[entry.ref] = rewritten(entry, None, {}, self.scene.meter, strip=True)
         return rewrites
 
-    def _finish(
-        self,
-        layout: Layout,
-        held: set[Step],
-        made: list[Made],
-        next_fold: int,
-        budget: Budget | None,
-        snapshots_from: int,
+    def _giving_way(self) -> set[Step]:
+        """The fresh steps that can be folded unseen, and a system message that cannot stand without its reply."""
+        fresh, last = self.holds.fresh, self.steps[-1]
+        going = {step for step in fresh if step.role in ("assistant", "tool") and not (step is last and step.waiting)}
+        return going | {step for step, reply in self.holds.replies.items() if reply in going}
+
+    def _spared(self, budget: Budget, pins: Sequence[Step]) -> set[tuple[int, int | None]]:
+        rules = {(rule.entry.ref, rule.index) for rule in holding.affordable(self.holds.rules, budget.rules)}
+        return rules | {(entry.ref, None) for step in pins for entry in step.entries if entry.mark == "pinned"}
+
+    def _shelver(self, budget: Budget, held: set[Step]) -> Shelver:
+        shelver = Shelver(self.source, budget, held, self.scene.next_fold)
+        for pending in self.scene.pending:
+            if (start := self.scene.history.find(pending.runs)) is not None:
+                shelver.add(start, start + pending.size, pending)
+        return shelver
+
+    def _furnished(
+        self, layout: Layout, held: set[Step], shelver: Shelver, budget: Budget, snapshots_from: int
     ) -> Landing:
-        """With a `budget`, the desk is rendered anew and the reminders go."""
-        scene = self.scene
-        hidden = [step for step in self.steps if step not in held and layout.shelf_at(step.start)]
-        gone = set(hidden)
-        entries = [entry for step in self.steps if step not in gone for entry in step.entries]
+        """The desk is rendered anew, and the reminder goes."""
+        durable = self.scene.durable
+        inserts = [one for one in layout.inserts if durable or one.kind != "reminder"]
+        layout = structs.replace(layout, shelves=shelver.shelves, inserts=inserts)
+        layout, entries = self._hide(layout, held, snapshots_from)
+        layout = furnish(self.source, layout, entries, budget, self.holds, durable=durable, renew=self.renew)
+        return Landing(layout, entries, pieces(layout, entries), shelver.made, shelver.next_id)
+
+    def _hide(self, layout: Layout, held: set[Step], snapshots_from: int) -> tuple[Layout, list[Entry]]:
+        """What the shelves leave in the view, and the layout cut down to that.
+
+        A step that has grown over the edge of a shelf stays whole until the rest of it is folded too.
+        """
+        entries: list[Entry] = []
+        unanswered, lost_pins = list(layout.unanswered), list(layout.lost_pins)
+        staying = held | {step for step in self.steps if not all(layout.shelf_at(one.position) for one in step.entries)}
+        staying |= {reply for step, reply in self.holds.replies.items() if step in staying}
+        for step in self.steps:
+            if step in staying:
+                entries += step.entries
+            else:
+                unanswered += step.waiting
+                lost_pins += [entry.ref for entry in step.entries if entry.mark == "pinned"]
         refs = {entry.ref for entry in entries}
-        stale = [entry for entry in self.holds.superseded if entry.position >= snapshots_from]
-        notices = layout.notices | {
-            entry.ref: self._text("[Strata: an outdated runtime context stood here.]") for entry in stale
-        }
-        newest = {entry.ref for step in self.holds.fixed for entry in step.entries if not scene.durable}
-        layout = structs.replace(
+        unanswered = list(dict.fromkeys(unanswered))[-_UNANSWERED:]
+        standing = notices.for_snapshots(self.scene, self.holds, snapshots_from)
+        standing |= notices.for_late_results(self.scene, entries, unanswered)
+        lost = (ref for ref in dict.fromkeys(lost_pins) if ref not in refs)
+        return structs.replace(
             layout,
             held=[entry.ref for entry in entries if layout.shelf_at(entry.position)],
             rewrites={ref: rewrite for ref, rewrite in layout.rewrites.items() if ref in refs},
-            notices={ref: notice for ref, notice in notices.items() if ref in refs and ref not in newest},
-            inserts=[
-                one
-                for one in layout.inserts
-                if one.after in refs and (one.kind != "reminder" or scene.durable or not budget)
-            ],
-            unanswered=[*layout.unanswered, *(call for step in hidden for call in step.waiting)][-_UNANSWERED:],
-        )
-        if budget:
-            layout = furnish(
-                self.source,
-                layout,
-                entries,
-                budget,
-                self.holds.rules,
-                self.holds.fresh,
-                durable=scene.durable,
-                renew=self.renew,
-            )
-        return Landing(layout, entries, pieces(layout, entries), made, next_fold)
-
-    def strip(self, landing: Landing, old_view: Sequence[Piece]) -> Landing:
-        """Signed reasoning binds all that came before it, so what follows the first change can no longer be sent."""
-        same = shared_start(old_view, landing.view)
-        untouched = all(piece.kind == "verbatim" for piece in (*old_view, *landing.view))
-        if not self.scene.strips_reasoning or same == len(old_view) or untouched:
-            return landing
-        start = landing.view[same].start if same < len(landing.view) else len(self.scene.history)
-        layout = landing.layout
-        stripped = {
-            entry.ref: rewritten(entry, layout.rewrites.get(entry.ref), {}, self.scene.meter, strip=True)
-            for entry in landing.entries
-            if entry.position >= start and _thinks(entry)
-        }
-        layout = structs.replace(layout, rewrites=layout.rewrites | stripped)
-        return structs.replace(landing, layout=layout, view=pieces(layout, landing.entries))
-
-    def _text(self, text: str) -> Text:
-        return Text.of(text, self.scene.meter)
-
-
-def _thinks(entry: Entry) -> bool:
-    return any(part.kind == "reasoning" and part.signed for part in entry.message.parts)
+            notices={ref: notice for ref, notice in standing.items() if ref in refs},
+            inserts=[one for one in layout.inserts if one.after in refs],
+            unanswered=unanswered,
+            lost_pins=[ref for ref in lost if self.scene.history.position(ref) is not None][-_LOST_PINS:],
+        ), entries

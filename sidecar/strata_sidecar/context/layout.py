@@ -1,7 +1,9 @@
 """What is laid over a history, and the view that results."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -94,11 +96,18 @@ class Layout(Struct, frozen=True):
     desk: Text | None = None
     desk_before: int = 0
     """The position of the desk when there is no shelf for it to follow."""
+    furnished_at: int = 0
+    """The length of the history that the desk and the indexes speak of."""
     unanswered: list[str] = []
     """The ids of folded calls that have no result yet."""
+    lost_pins: list[int] = []
+    """The newest pins for which there was no room."""
+    disowned: list[int] = []
+    """Messages that were taken for the user's words before the host marked them as its own."""
+    ever_edited: bool = False
 
     def shelf_at(self, position: int) -> Shelf | None:
-        return next((shelf for shelf in self.shelves if shelf.start <= position < shelf.end), None)
+        return shelf_at(self.shelves, position)
 
     def size(self, entry: Entry) -> int:
         shown = self.notices.get(entry.ref) or self.rewrites.get(entry.ref)
@@ -116,6 +125,11 @@ class Piece(Struct, frozen=True):
     content: str | Rewrite | None = None
     entry: Entry | None = None
     tier: int = 0
+
+
+def shelf_at(shelves: Sequence[Shelf], position: int) -> Shelf | None:
+    at = bisect_right(shelves, position, key=attrgetter("start"))
+    return shelves[at - 1] if at and position < shelves[at - 1].end else None
 
 
 def pieces(layout: Layout, entries: Sequence[Entry]) -> list[Piece]:
@@ -146,7 +160,8 @@ def _entry_piece(layout: Layout, entry: Entry) -> Piece:
 def _shelf_pieces(shelf: Shelf, entries: Sequence[Entry]) -> Iterator[Piece]:
     """Held messages part a fold. Its text stands in the longest part, and a line points to it from the others."""
     start, end, fold = shelf.start, shelf.end, shelf.fold
-    edges = [start - 1, *(entry.position for entry in entries if start <= entry.position < end), end]
+    first, last = (bisect_left(entries, edge, key=attrgetter("position")) for edge in (start, end))
+    edges = [start - 1, *(entry.position for entry in entries[first:last]), end]
     parts = [(left + 1, right) for left, right in pairwise(edges) if right - left > 1]
     longest = max(parts, key=lambda part: part[1] - part[0], default=None)
     for number, part in enumerate(parts):

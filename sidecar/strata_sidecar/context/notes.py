@@ -1,21 +1,18 @@
 """What is kept from a fold's originals, so that any tier can show exact lines without reading them again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from strata_sidecar.context import evidence
+from strata_sidecar.context import evidence, words
 from strata_sidecar.context.claims import Author
-from strata_sidecar.context.evidence import STRONG, Line
+from strata_sidecar.context.evidence import Line
 from strata_sidecar.context.output import error_lines, verdict
 from strata_sidecar.context.shell import only_looks
 from strata_sidecar.context.steps import Entry, Exchange, Step
-from strata_sidecar.context.text import clip, one_line, rough_tokens
+from strata_sidecar.context.text import clip, one_line
 
-_WHOLE_TOKENS = 700
-_EXCERPT_TOKENS = 1_200
-_WEAKEST_EXCERPT = 0.3
 _POOL_TOKENS = 3_000
 _EVIDENCE_TOKENS = 400
 _FILES = 60
@@ -34,6 +31,8 @@ class Notes(Struct):
     changed: list[str] = []
     read: list[str] = []
     last_said: Line | None = None
+    goal: Line | None = None
+    """The start of the request that was being worked on."""
 
 
 def take(steps: Sequence[Step]) -> Notes:
@@ -49,9 +48,9 @@ def take(steps: Sequence[Step]) -> Notes:
 
 def merge(parts: Sequence[Notes], word_budget: int) -> Notes:
     """`parts` are in the history's order. Each list keeps several times what a fold can show."""
-    words = _distinct(line for part in parts for line in part.words)
-    kept = evidence.best(words, word_budget)
-    lost = [part.words_lost for part in parts if part.words_lost is not None] + lost_refs(words, kept)
+    spoken = _distinct(line for part in parts for line in part.words)
+    kept = words.fit(spoken, word_budget)
+    lost = [part.words_lost for part in parts if part.words_lost is not None] + words.lost_refs(spoken, kept)
     return Notes(
         kept,
         max(lost, default=None),
@@ -61,27 +60,20 @@ def merge(parts: Sequence[Notes], word_budget: int) -> Notes:
         _newest(path for part in parts for path in part.changed),
         _newest(path for part in parts for path in part.read),
         next((part.last_said for part in reversed(parts) if part.last_said), None),
+        next((part.goal for part in reversed(parts) if part.goal), None),
     )
 
 
-def lost_refs(words: list[Line], kept: list[Line]) -> list[int]:
-    return sorted({line.ref for line in words} - {line.ref for line in kept})
-
-
-def user_words(ref: int, text: str) -> list[Line]:
-    """A message of ordinary length stays whole. Of a long one, its two ends and its telling sentences stay."""
-    if rough_tokens(text) <= _WHOLE_TOKENS:
-        return [evidence.with_claims(Line(ref, "user", text, STRONG, whole=True))]
-    lines = evidence.prose(text, ref, "user")
-    for at in {0, len(lines) - 1} if lines else ():
-        lines[at] = Line(ref, "user", lines[at].text, lines[at].score + 0.5)
-    telling = [line for line in lines if line.score >= _WEAKEST_EXCERPT] or [Line(ref, "user", one_line(text, 200), 1)]
-    return [evidence.with_claims(line) for line in evidence.best(telling, _EXCERPT_TOKENS)]
+def without(notes: Notes, disowned: Collection[int]) -> Notes:
+    """Less the words of these messages, which have turned out not to be the user's."""
+    spoken = [line for line in notes.words if line.ref not in disowned]
+    goal = notes.goal if notes.goal and notes.goal.ref not in disowned else None
+    return structs.replace(notes, words=spoken, goal=goal)
 
 
 def _note_text(notes: Notes, entry: Entry, text: str, answer: bool) -> None:
     if entry.asks:
-        notes.words += user_words(entry.ref, text)
+        notes.words += words.of(entry.ref, text)
         return
     author: Author = "assistant" if entry.message.role == "assistant" else "host"
     sentences = list(evidence.sentences(_prose(text) if author == "assistant" else text))

@@ -58,6 +58,13 @@ _REFUSAL = re.compile(
     r"|modified since)(?![\w/-]|\.\w)",
     re.I,
 )
+_CUT_WORDS = ("truncated", "omitted", "elided", "clipped")
+_CUT = re.compile(
+    r"(?:[\[(<…]|\.\.\.) ?(?:\d[\d,]{0,12} (?:more )?(?:lines|tokens|chars|characters|bytes) (?:truncated|omitted)"
+    r"|(?:truncated|omitted) \d|(?:[Oo]utput |[Rr]esponse )?(?:truncated|clipped)[\])>]|elided_chars>)"
+)
+"""Where a harness has left out the middle of an output."""
+_UNCHANGED = re.compile(r"(?:unchanged|not changed) since", re.I)
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode")
 _GUTTER = re.compile(r"( {0,8})(\d{1,9})(→|\t|: |:$| \|(?: |$)|\||$)")
 
@@ -150,13 +157,24 @@ def _without_gutter(line: str, mark: str, spaced: bool) -> tuple[int | None, str
 
 
 def file_lines(body: str) -> tuple[int | None, list[str]]:
-    """The first line's number if there are gutters, and the lines as in the file, up to any gap in their numbers."""
+    """The first line's number if there are gutters, and the lines as in the file, up to any gap or cut."""
     numbered = numbered_lines(body)
     first = numbered[0][0] if numbered else None
     if first is not None:
         gaps = (index for index, (number, _) in enumerate(numbered) if number != first + index)
         numbered = numbered[: next(gaps, None)]
+    elif cut := _first_cut(body):
+        numbered = numbered[: body.count("\n", 0, cut.start())]
     return first, [line for _, line in numbered]
+
+
+def _first_cut(body: str) -> re.Match[str] | None:
+    return _CUT.search(body) if any(word in body for word in _CUT_WORDS) else None
+
+
+def says_unchanged(body: str) -> bool:
+    """Some harnesses answer a second read with a line that points to the first."""
+    return "\n" not in body.strip() and _UNCHANGED.search(body, 0, 200) is not None
 
 
 def error_lines(body: str, limit: int) -> list[str]:

@@ -22,11 +22,11 @@ def page(
         for entry in entries
         for index, part in enumerate(entry.message.parts)
         if entry.message.role != "system" and entry.mark != "snapshot"
-        if not part.signed and part.kind != "reasoning"
+        if not part.signed and part.kind != "reasoning" and entry.ref not in layout.notices
         if entry.message.role != "assistant" or (part.kind in ("text", "call") and not results_only)
     ]
     sizes = sorted(((_size(slot, meter), at) for at, slot in enumerate(slots)))
-    budget -= sum(entry.tokens for entry in entries) - sum(size for size, _ in sizes)
+    budget -= sum(layout.notices.get(entry.ref, entry).tokens for entry in entries) - sum(size for size, _ in sizes)
     texts: dict[Entry, dict[int, str]] = {}
     for done, (size, at) in enumerate(sizes):
         share = max(budget // (len(sizes) - done), _NOTICE_TOKENS)
@@ -70,15 +70,18 @@ def _page(slot: Slot, size: int, share: int, meter: Meter) -> str | None:
 def quote_results(steps: Sequence[Step], budget: int, meter: Meter) -> str:
     """The newest results as text of ours, for when their step had to be folded before the model saw them."""
     results = [(one.action.label, one.result) for step in steps for one in step.exchanges if one.result]
-    share = budget // max(len(results), 1)
+    if not results:
+        return ""
+    share = budget // len(results)
     if share < _NOTICE_TOKENS:
-        return "[Strata: the results of your last calls did not fit. decompress the newest fold to read them.]" * bool(
-            results
-        )
-    quotes = ["[Strata: the results of your last calls follow.]"] if results else []
-    for label, slot in results:
-        size = _size(slot, meter)
-        whole = size <= share and not slot.part.images
-        body = slot.part.text if whole else _page(slot, size, min(share, max(size, _NOTICE_TOKENS)), meter)
-        quotes.append(frame(f"m{slot.entry.ref}: tool {'error' if slot.part.failed else 'output'}", f"{label}\n{body}"))
-    return "\n".join(quotes)
+        return "[Strata: the results of your last calls did not fit. decompress the newest fold to read them.]"
+    quotes = (quote(f"{label}\n", slot, share, meter) for label, slot in results)
+    return "\n".join(["[Strata: the results of your last calls follow.]", *quotes])
+
+
+def quote(heading: str, result: Slot, share: int, meter: Meter) -> str:
+    """A result in a frame: whole, or a page of it."""
+    part, size = result.part, _size(result, meter)
+    share = max(min(share, size), _NOTICE_TOKENS)
+    body = part.text if size <= share and not part.images else _page(result, size, share, meter)
+    return frame(f"m{result.entry.ref}: tool {'error' if part.failed else 'output'}", f"{heading}{body}")

@@ -9,7 +9,7 @@ from msgspec import Struct
 ENVELOPE = "*** Begin Patch"
 _ENVELOPE_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M)
 _DIFF_FILE = re.compile(r"^--- (?:a/)?([^\t\n]++).*\n\+\+\+ (?:b/)?([^\t\n]++).*\n?", re.M)
-_HUNK = re.compile(r"^@@.*\n", re.M)
+_HUNK = re.compile(r"^@@(.*)\n", re.M)
 _NO_FILE = "/dev/null"
 
 
@@ -20,10 +20,13 @@ class Change(Struct, frozen=True):
     old: str = ""
     new: str = ""
     everywhere: bool = False
+    after: str | None = None
+    """The first place that follows this text is meant, or the first in the file if it is empty."""
 
 
 def parse(patch: str) -> Iterator[Change]:
     """Reads an `apply_patch` envelope or a unified diff. Other text yields nothing."""
+    envelope = ENVELOPE in patch
     for verb, path, destination, body in _files(patch):
         if verb == "Delete":
             yield Change(path, "delete")
@@ -32,9 +35,18 @@ def parse(patch: str) -> Iterator[Change]:
         elif destination:
             yield from (Change(path, "delete"), Change(destination, "unknown"))
         else:
-            for hunk in filter(str.strip, _HUNK.split(body)):
-                old = _side(hunk, " -")
-                yield Change(path, "replace", old, _side(hunk, " +")) if old else Change(path, "unknown")
+            yield from _hunks(path, body, in_order=envelope)
+
+
+def _hunks(path: str, body: str, *, in_order: bool) -> Iterator[Change]:
+    """An envelope's hunk applies at the first fit after the line that it names, or else after the hunk before."""
+    pieces, after = ["", *_HUNK.split(body)], ""
+    for named, hunk in zip(pieces[::2], pieces[1::2], strict=True):
+        after = named.strip() or after
+        if hunk.strip():
+            change = Change(path, "replace", _side(hunk, " -"), _side(hunk, " +"), after=after if in_order else None)
+            yield change if change.old else Change(path, "unknown")
+            after = change.new or after
 
 
 def _files(patch: str) -> Iterator[tuple[str, str, str, str]]:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
+from strata_sidecar.context import binding
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.economy import Outlook
-from strata_sidecar.context.landing import Builder, Landing, Scene
+from strata_sidecar.context.landing import Builder
 from strata_sidecar.context.layout import Piece, Rewrite, pieces, shared_start, size
+from strata_sidecar.context.scene import Landing, Scene
 from strata_sidecar.context.steps import Step
 
 _LARGE_GAIN = 0.45
@@ -32,6 +34,8 @@ class Moment(Struct, frozen=True):
     turn_end: bool
     seen: Sequence[Piece] | None
     """The view that the provider last saw, if the host has since changed the history or the marks under it."""
+    changed_from: int
+    """The first position at which the host has done more than append, or else the history's length."""
     desk_outdated: bool
     has_snapshots: bool
 
@@ -43,34 +47,34 @@ class Decision(Struct, frozen=True):
 
 def plan(scene: Scene, moment: Moment) -> Decision:
     outlook, layout = moment.outlook, scene.layout
-    fresh = sum(
-        layout.size(entry) for step in stepping.fresh(stepping.backwards(scene.entries)) for entry in step.entries
-    )
+    newest = stepping.fresh(stepping.backwards(scene.entries))
+    fresh = sum(layout.size(entry) for step in newest for entry in step.entries)
     forced = outlook.tokens > moment.limit or _pressed(moment, fresh)
     likely = max(moment.settled, scene.budgets[0].names) + fresh
     folds = sum(shelf.shown.tokens for shelf in layout.shelves)
     settled = moment.settled if outlook.tokens >= moment.critical else int(moment.settled * _AGEING)
     asked = any(pending.due for pending in scene.pending)
-    disturbed = moment.seen is not None
+    disturbed = moment.seen is not None or binding.any_stripped(newest, layout)
     if not (forced or asked or disturbed or moment.has_snapshots or _ripe(moment, likely, folds)):
         return Decision(None, settled)
 
     builder = Builder(scene, renew=moment.desk_outdated)
     if builder.open_loop and not forced and not disturbed:
         return Decision(None, settled)
-    old = moment.seen or pieces(layout, scene.entries)
+    old = pieces(layout, scene.entries) if moment.seen is None else moment.seen
     light = _light(builder, moment, old, asked and not builder.open_loop)
+    if binding.any_stripped(builder.open_loop, light.layout if light else layout):
+        return Decision(_fitting(builder, moment, old), 0)
     if light:
-        if builder.open_loop and light.layout.rewrites.keys() - layout.rewrites.keys():
-            return Decision(builder.strip(_fitting(builder, moment), old), 0)
         moment = _after(moment, light, old)
-        forced, settled = forced or light.tokens > moment.limit, min(settled, light.tokens)
+        forced = forced or light.tokens > moment.limit or _pressed(moment, fresh)
+        settled = min(settled, light.tokens)
     if not forced:
         if builder.open_loop or not _ripe(moment, likely, folds):
             return Decision(light, settled)
         if not _ripe(moment, likely := builder.estimate(), folds):
             return Decision(light, likely - fresh)
-    deep = builder.strip(_fitting(builder, moment), old)
+    deep = _fitting(builder, moment, old)
     pays = deep.tokens < moment.outlook.tokens if forced else _ripe(moment, deep.tokens, _unchanged(old, deep))
     return Decision(deep if pays else light, max(deep.tokens - fresh, 0))
 
@@ -106,26 +110,26 @@ def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) 
         same = shared_start(old, landing.view)
         if stale and (same < len(old) or not outlook.cached):
             landing = builder.light(snapshots_from=old[same].start if outlook.cached else 0, asked=asked)
-        return builder.strip(landing, old)
+        return binding.strip(scene, landing, old, moment.changed_from)
     if stale and not moment.quiet:
-        landing = builder.strip(builder.light(asked=False, snapshots_from=0), old)
+        landing = binding.strip(scene, builder.light(asked=False, snapshots_from=0), old, end)
         if outlook.payback(landing.tokens, _unchanged(old, landing)) <= _SNAPSHOT_HORIZON:
             return landing
     return None
 
 
-def _fitting(builder: Builder, moment: Moment) -> Landing:
+def _fitting(builder: Builder, moment: Moment, old: Sequence[Piece]) -> Landing:
     """The most generous landing that fits and leaves room to grow, or failing that the smallest."""
-    holds = builder.holds
+    holds, smallest = builder.holds, None
     standing = {*holds.fixed, *holds.pins, *([holds.ask] if holds.ask else [])}
-    tried = []
-    for landing in _attempts(builder, moment):
+    for attempt in _attempts(builder, moment):
+        landing = binding.strip(builder.scene, attempt, old, moment.changed_from)
         kept, fresh = _shown(landing, standing), _shown(landing, set(holds.fresh) - standing)
         room = max(moment.critical - kept, (moment.limit - kept) // 2)
         if landing.tokens <= moment.limit and landing.tokens - kept - fresh <= _TARGET * room:
             return landing
-        tried.append(landing)
-    return min(tried, key=lambda landing: landing.tokens)
+        smallest = smallest if smallest and smallest.tokens <= landing.tokens else landing
+    return smallest or landing
 
 
 def _shown(landing: Landing, steps: set[Step]) -> int:
@@ -134,25 +138,46 @@ def _shown(landing: Landing, steps: set[Step]) -> int:
 
 
 def _attempts(builder: Builder, moment: Moment) -> Iterator[Landing]:
+    """Recent work gives way first, then the user's words, the oldest pins, and last of all the newest messages."""
     scene, holds = builder.scene, builder.holds
     fixed = sum(step.tokens for step in set(holds.fixed) - set(holds.essential))
-    rewrites = builder.standing_rewrites(holds.pins)
-    essential = sum(rewrites.get(entry.ref, entry).tokens for step in holds.fresh for entry in step.entries)
-    if holds.ask and holds.ask not in holds.fresh:  # results that share its step can be cards
-        asked = [entry for entry in holds.ask.entries if entry.asks]
-        essential += sum(
-            scene.meter.text(entry.message.text) if holds.ask.exchanges else rewrites.get(entry.ref, entry).tokens
-            for entry in asked
-        )
-    room = max(moment.limit - fixed, 0)
-    pages: dict[int, Rewrite] = {} if essential <= room else builder.pages(min(room, moment.critical) // 2)
+    room, essential = max(moment.limit - fixed, 0), _essential(builder)
+    pages: dict[int, Rewrite] = {}
+    if essential > room:
+        ask = holds.ask if holds.ask and not holds.ask.exchanges and holds.ask.tokens <= room // 2 else None
+        whole = ask.tokens if ask else 0
+        essential = whole + max(min(room, moment.critical) - whole, 0) // 2
+        pages = builder.pages(essential - whole, spared=ask)
+    pins = _possible_pins(builder, room - essential)
     for budget in scene.budgets:
-        yield builder.deep(budget, holds.pins, pages)
-    least, pins = scene.budgets[-1], holds.pins
+        yield builder.deep(budget, pins, pages)
+    least = scene.budgets[-1]
     while pins:
-        pins = pins[len(pins) // 8 + 1 :]
+        pins = pins[len(pins) // 4 + 1 :]
         yield builder.deep(least, pins, pages)
     for share in (2, 8, room + 1):
         pages = builder.pages(room // share)
         yield builder.deep(least, pins, pages)
     yield builder.deep(least, pins, pages, fold_fresh=True)
+
+
+def _essential(builder: Builder) -> int:
+    """The size of the newest request and the newest results."""
+    scene, holds = builder.scene, builder.holds
+    shown = structs.replace(scene.layout, rewrites=builder.standing_rewrites(holds.pins))
+    tokens = sum(shown.size(entry) for step in holds.fresh for entry in step.entries)
+    if holds.ask and holds.ask not in holds.fresh:  # results that share its step can be cards
+        for entry in (entry for entry in holds.ask.entries if entry.asks):
+            tokens += scene.meter.text(entry.message.text) if holds.ask.exchanges else shown.size(entry)
+    return tokens
+
+
+def _possible_pins(builder: Builder, room: int) -> list[Step]:
+    """The newest that could fit at all. One that is too large does not take the others with it."""
+    essential, possible = set(builder.holds.essential), []
+    for step in reversed(builder.holds.pins):
+        tokens = 0 if step in essential else sum(entry.tokens for entry in step.entries if entry.mark == "pinned")
+        if tokens <= room:
+            room -= tokens
+            possible.append(step)
+    return possible[::-1]

@@ -21,6 +21,8 @@ _FILE_NAME = re.compile(r"(?!-)[\w~@./\\: +-]{0,300}\.[A-Za-z]\w{0,15}")
 _UNRESOLVED = re.compile(r"[*?$`{]|^-|^/dev/|^$")
 _ABSOLUTE = re.compile(r"[/~\\]|[A-Za-z]:")
 _LONGEST_DIRECTORY = 1000
+_MOST_TOKENS = 20_000
+"""Of a command, apart from its here-documents. The rest is not read."""
 _PRINTERS = ("cat", "nl", "bat", "type", "Get-Content")
 _LOOKERS = (*_PRINTERS, "rg", "grep", "egrep", "ag", "ls", "dir", "find", "fd", "tree", "sed", "head", "tail", "wc")
 _GIT_LOOKERS = ("diff", "show", "log", "status", "grep", "ls-files", "ls-tree", "blame", "branch")
@@ -81,7 +83,9 @@ def _pipelines(command: str) -> list[list[_Stage]]:
     pipelines = [[_Stage([], [])]]
     awaited: list[tuple[_Stage, str]] = []
     at, redirect = 0, ""
-    while token := _TOKEN.match(command, at):
+    for _ in range(_MOST_TOKENS):
+        if not (token := _TOKEN.match(command, at)):
+            break
         at, stage = token.end(), pipelines[-1][-1]
         if token["word"] and redirect in ("<<", "<<-"):
             awaited.append((stage, token[0]))

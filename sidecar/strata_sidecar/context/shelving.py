@@ -14,10 +14,10 @@ from strata_sidecar.context.evidence import STRONG, Line
 from strata_sidecar.context.excerpts import Candidate
 from strata_sidecar.context.fold import TOP_TIER, Child, Fold
 from strata_sidecar.context.history import History
-from strata_sidecar.context.layout import Layout, Pending, Shelf, Text
+from strata_sidecar.context.layout import Layout, Pending, Shelf, Text, shelf_at
 from strata_sidecar.context.model import Meter
 from strata_sidecar.context.notes import Notes
-from strata_sidecar.context.steps import Step
+from strata_sidecar.context.steps import Step, split
 from strata_sidecar.context.text import one_line
 
 _SIBLINGS = 3
@@ -65,14 +65,15 @@ class Shelver:
         self._source, self._budget, self._held = source, budget, held
 
     def loose(self, start: int, end: int) -> list[Step]:
-        """The steps in this range that no fold covers."""
-        return [
-            step
-            for step in self._source.steps
-            if start <= step.start < end and not any(shelf.start <= step.start < shelf.end for shelf in self.shelves)
-        ]
+        """The steps in this range, or the parts of them, that no fold covers."""
+        found = []
+        for step in self._source.steps:
+            if start < step.end and step.start < end:
+                free = [e for e in step.entries if start <= e.position < end and not shelf_at(self.shelves, e.position)]
+                found += [step] if len(free) == len(step.entries) else split(free)
+        return found
 
-    def fold_before(self, position: int) -> None:
+    def fold_before(self, position: int, *, however_small: bool) -> None:
         """Folds each loose stretch, but for a held step at either end and a stretch too small to gain anything."""
         stretches: list[list[Step]] = []
         for step in self.loose(0, position):
@@ -81,7 +82,7 @@ class Shelver:
             stretches[-1].append(step)
         for stretch in stretches:
             free = [step for step in stretch if step not in self._held]
-            if free and (self._budget.rung or sum(step.tokens for step in free) >= _SMALLEST_FOLD):
+            if free and (however_small or sum(step.tokens for step in free) >= _SMALLEST_FOLD):
                 self.add(free[0].start, free[-1].end)
 
     def climb(self, spared: Collection[int]) -> None:
@@ -110,6 +111,8 @@ class Shelver:
         parts = [(step.start, source.notes_on(step)) for step in loose]
         parts += [(shelf.start, self._passed_up(shelf.fold)) for shelf in inner]
         taken = notes.merge([part for _, part in sorted(parts, key=lambda item: item[0])], source.word_budget)
+        if (request := source.desk.request) and (source.history.position(request.ref) or 0) < end:
+            taken.goal = Line(request.ref, "user", request.text, STRONG)
         replaced = inner[0].fold if asked and len(inner) == 1 and not loose and inner[0].fold.auto else None
         children = [child for shelf in inner for child in _children(shelf, start, replaced)]
         before = sum(shelf.shown.tokens for shelf in inner)
@@ -118,12 +121,12 @@ class Shelver:
             id=asked.id if asked else self.next_id,
             tier=replaced.tier if replaced else min(1 + max((shelf.fold.tier for shelf in inner), default=0), TOP_TIER),
             runs=source.history.slice(start, end).runs,
+            size=end - start,
             topic=(asked.topic or one_line(asked.summary, 60)) if asked else briefing.topic(taken),
             summary=asked.summary if asked else "",
             auto=not asked,
             original_tokens=sum(shelf.fold.original_tokens for shelf in inner) + sum(step.tokens for step in loose),
             children=children,
-            goal=self._goal(end, taken, inner),
             held=self._held_refs(start, end),
         )
         self.next_id += not asked
@@ -143,19 +146,9 @@ class Shelver:
         )
         return self.made[-1]
 
-    def _goal(self, end: int, taken: Notes, inner: list[Shelf]) -> str:
-        """Needed only where the user says nothing in the range itself."""
-        request = self._source.desk.request
-        if taken.words:
-            return ""
-        if request and (self._source.history.position(request.ref) or 0) < end:
-            return f"(m{request.ref}) {request.text}"
-        return next((shelf.fold.goal for shelf in reversed(inner)), "")
-
     def _notes(self, fold: Fold) -> Notes:
-        return next((made.notes for made in self.made if made.fold.id == fold.id), None) or self._source.stored_notes(
-            fold.id
-        )
+        fresh = next((made.notes for made in self.made if made.fold.id == fold.id), None)
+        return fresh or notes.without(self._source.stored_notes(fold.id), set(self._source.layout.disowned))
 
     def _passed_up(self, fold: Fold) -> Notes:
         """A model's summary stands for the summaries below it."""

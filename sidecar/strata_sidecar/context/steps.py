@@ -30,11 +30,10 @@ class Entry(Struct, eq=False):
     @property
     def asks(self) -> bool:
         """Whether a person speaks in it."""
-        return (
-            self.message.role in ("user", "tool")
-            and self.mark not in ("injected", "snapshot")
-            and any(part.kind != "result" for part in self.message.parts)
-        )
+        role, parts = self.message.role, self.message.parts
+        if self.mark in ("injected", "snapshot"):
+            return False
+        return bool(parts) if role == "user" else role == "tool" and any(one.kind in ("text", "image") for one in parts)
 
 
 class Slot(Struct, frozen=True):

@@ -1,11 +1,17 @@
 """The current text of files, as far as the conversation has shown it, in blocks that remember when they mattered."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 
 from msgspec import Struct, structs
 
 from strata_sidecar.context.patches import Change
 
+LONGEST_FILE = 150_000
+"""In characters. The text of a longer one is not followed."""
+
+_MOST_BLOCKS = 1_000
 _BLOCK_LINES = (6, 16)
 _DISTINCTIVE = 20
 
@@ -41,57 +47,71 @@ class File(Struct):
     numbered: bool = True
     """False once a change in an unknown place may have moved its lines."""
     blocks: list[Block] = []
+    doubt: tuple[int, int] | None = None
+    """The ref and the time of the last sign that it has changed unseen."""
 
-    def show(self, first: int, lines: list[str], ref: int, now: int) -> None:
-        """Takes in a read."""
+    def show(self, first: int, lines: list[str], ref: int, now: int, *, to_end: bool) -> None:
+        """Takes in a read. If it differs from what was known of those lines, the rest is in doubt too."""
         text, end = "\n".join(lines), first + len(lines)
         edited = {block.text: block.edited for block in self.blocks if block.edited is not None}
         kept = [part for block in self.blocks for part in _outside(block, first, end, text, self.numbered)]
+        if self.numbered and not all(_agrees(block, first, lines) for block in self.blocks):
+            kept, self.doubt = [block for block in kept if not to_end or 0 < (block.line or 0) < first], (ref, now - 1)
         new = _blocks(lines, first, ref, now)
         for block in new:
             block.edited = edited.get(block.text)
         if not self.numbered:
             kept = [Block(run_text(run), None, *structs.astuple(run[0])[2:]) for run in runs(kept) if len(run) < 4]
-        self.blocks = sorted(kept + new, key=lambda block: block.line or 0)
+        self.blocks = sorted((kept + new)[-_MOST_BLOCKS:], key=lambda block: block.line or 0)
         self.numbered, self.read, self.touched = True, ref, now
 
     def change(self, change: Change, ref: int, now: int) -> None:
         self.changed, self.edited, self.touched = ref, now, now
         self.edits += 1
-        if change.kind == "replace":
+        change = _with_plain_newlines(change)
+        if change.kind == "replace" and self._size_after(change) < LONGEST_FILE:
             self._replace(change, now)
         else:
-            self.numbered = True
-            self.blocks = _blocks(change.new.split("\n"), 1, ref, now) if change.kind == "write" else []
+            written = change.kind == "write" and len(change.new) < LONGEST_FILE
+            self.numbered, self.blocks = True, _blocks(change.new.split("\n"), 1, ref, now) if written else []
+
+    def holds(self, change: Change) -> bool:
+        """Whether the known text has what this change quotes."""
+        old = _with_plain_newlines(change).old
+        return any(old in run_text(run) for run in runs(self.blocks))
+
+    def _size_after(self, change: Change) -> int:
+        """What the change writes, at most."""
+        return len(change.new) * (max(run_text(self.blocks).count(change.old), 1) if change.everywhere else 1)
 
     def _replace(self, change: Change, now: int) -> None:
-        found = False
-        for run in reversed(list(runs(self.blocks))):
-            text = run_text(run)
-            at = text.rfind(change.old) if change.everywhere else text.find(change.old)
-            if at >= 0:
-                start = text.find(change.old)
-                self._splice(run, text.count("\n", 0, start), text.count("\n", 0, at + len(change.old)), change, now)
-                found = True
-                if not change.everywhere:
-                    return
-        moved = change.old.count("\n") != change.new.count("\n")
-        if not found:
-            telling = [line for line in map(str.strip, change.old.split("\n")) if len(line) >= _DISTINCTIVE]
-            edges = {*telling[:2], *telling[-2:], *([] if telling else change.old.split("\n"))} - {""}
-            self.blocks = [block for block in self.blocks if not any(line in block.text for line in edges)]
+        places = _places(self.blocks, change)
+        for run, start, end in reversed(places):
+            self._splice(run, start, end, change, now)
+        if not places:
+            self._forget(change.old)
             self.blocks.append(Block(change.new, None, -1, now, change.new.count("\n") + 1, now))
-        self.numbered &= not moved
+        if change.everywhere or not places:
+            self.numbered &= change.old.count("\n") == change.new.count("\n")
 
-    def _splice(self, run: list[Block], first: int, last: int, change: Change, now: int) -> None:
-        """Rewrites the blocks of `run` that hold its lines `first` to `last`, counted from 0."""
-        touched, line = [], 0
-        for block in run:
-            if line <= last and first < line + block.lines:
-                touched.append(block)
-            line += block.lines
-        old = run_text(touched)
-        text = old.replace(change.old, change.new, -1 if change.everywhere else 1)
+    def _forget(self, old: str) -> None:
+        """Drops the blocks that may hold a part of this text."""
+        lines = [line for line in map(str.strip, old.split("\n")) if line]
+        telling = [line for line in lines if len(line) >= _DISTINCTIVE] or lines
+        edges, whole = {*telling[:2], *telling[-2:]}, set(telling)
+
+        def touched(text: str) -> bool:
+            return any(line in text for line in edges) or not whole.isdisjoint(map(str.strip, text.split("\n")))
+
+        self.blocks = [block for block in self.blocks[-_MOST_BLOCKS:] if not touched(block.text)]
+
+    def _splice(self, run: list[Block], first: int, end: int, change: Change, now: int) -> None:
+        """Makes the change in the text of `run` from the character `first` up to `end`."""
+        starts = list(accumulate((len(block.text) + 1 for block in run), initial=0))
+        low = bisect_right(starts, first) - 1
+        touched = run[low : bisect_right(starts, end)]
+        old, first, end = run_text(touched), first - starts[low], end - starts[low]
+        text = old[:first] + old[first:end].replace(change.old, change.new) + old[end:]
         start, shift = touched[0].line, text.count("\n") - old.count("\n")
         if start is None:
             new = [Block(text, None, -1, now, text.count("\n") + 1)]
@@ -134,6 +154,36 @@ def _blocks(lines: list[str], first: int, ref: int, now: int) -> list[Block]:
         found.append(Block("\n".join(lines[start:end]), first + start, ref, now, len(lines)))
         start = end
     return found
+
+
+def _places(blocks: list[Block], change: Change) -> list[tuple[list[Block], int, int]]:
+    """The runs that a replacement changes, and between which characters. None, if it might be in any of several.
+
+    An excerpt whose lines are not known may repeat another run.
+    """
+    old = change.old
+    holders = [(run, text) for run in runs(blocks) if old in (text := run_text(run))]
+    placed = sum(run[0].line is not None for run, _ in holders)
+    if change.everywhere or (placed <= 1 and all(text.count(old) == 1 for _, text in holders)):
+        return [(run, text.find(old), text.rfind(old) + len(old)) for run, text in holders]
+    for run, text in holders:
+        if change.after is not None and (text.count(change.after) == 1 if change.after else run[0].line == 1):
+            start = text.find(old, text.find(change.after) + len(change.after))
+            return [(run, start, start + len(old))] * (start >= 0)
+    return []
+
+
+def _with_plain_newlines(change: Change) -> Change:
+    """As reads are kept."""
+    return structs.replace(change, old=change.old.replace("\r\n", "\n"), new=change.new.replace("\r\n", "\n"))
+
+
+def _agrees(block: Block, first: int, lines: list[str]) -> bool:
+    """Whether a block and a read give the same text for the lines that they share."""
+    if block.line is None or block.line >= first + len(lines) or block.line + block.lines <= first:
+        return True
+    known, read = block.text.split("\n")[max(first - block.line, 0) :], lines[max(block.line - first, 0) :]
+    return all(one.rstrip() == other.rstrip() for one, other in zip(known, read, strict=False))
 
 
 def _outside(block: Block, first: int, end: int, text: str, numbered: bool) -> Iterator[Block]:

@@ -22,12 +22,10 @@ def hear_provider(session: Session, params: SyncParams) -> None:
     usage = parse_usage(params.usage) if params.usage else None
     if usage and progress.request and progress.request_tokens is not None:
         digest = short_hash(encode(params.usage, "sorted").decode())
-        if digest != progress.usage:
+        if digest != progress.usage and progress.ledger.credible(progress.request_tokens, usage.prompt):
             progress.ledger.calibrate(progress.request_tokens, usage.prompt)
             progress.account.correct(progress.request, usage.prompt, usage.cached, options.tariff)
             progress.usage, progress.request_tokens = digest, None
-    if params.overflow:
-        progress.ledger.refuse(progress.tokens, options.window)
     if options.cold_after is not None and (params.idle_seconds or 0) > options.cold_after:
         progress.cache = Cache()
     progress.host_compaction = params.host_compaction or progress.host_compaction

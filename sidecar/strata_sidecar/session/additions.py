@@ -1,7 +1,5 @@
 """Changes at the very end of the view, which cost no cache miss and so need no landing."""
 
-from collections.abc import Sequence
-
 from msgspec import structs
 
 from strata_protocol.tools import Foldable
@@ -10,8 +8,6 @@ from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.governor import CRITICAL
 from strata_sidecar.context.landing import Builder
 from strata_sidecar.context.layout import Insert, Text
-from strata_sidecar.context.steps import Entry
-from strata_sidecar.context.text import frame
 from strata_sidecar.session.session import Session
 
 _REMINDER_GROWTH = 24_000
@@ -52,27 +48,3 @@ def remind(session: Session) -> None:
     if found := foldable(session):
         text = ranges.reminder(found, pressure.ratio, settings.reminder)
         append(session, Insert(session.entries[-1].ref, "reminder", Text.of(text, session.counter)))
-
-
-def answer_folded_calls(session: Session, new: Sequence[Entry]) -> None:
-    """A result that arrives after its call was folded would be an orphan, so it is shown as text."""
-    layout = session.layout
-    late = [
-        entry
-        for entry in new
-        if entry.message.parts
-        and all(part.kind == "result" and part.call_id in layout.unanswered for part in entry.message.parts)
-    ]
-    if not late:
-        return
-    notices = dict(layout.notices)
-    for step in stepping.split(session.entries):
-        for entry in late:
-            orphan = not any(
-                one.call for one in step.exchanges if not one.result or one.result.entry.position >= entry.position
-            )
-            if entry in step.entries and orphan:
-                body = "\n".join(part.text for part in entry.message.parts)
-                text = f"[Strata: a folded call has been answered.]\n{frame(f'm{entry.ref}: tool output', body)}"
-                notices[entry.ref] = Text.of(text, session.counter)
-    session.lay(structs.replace(layout, notices=notices))

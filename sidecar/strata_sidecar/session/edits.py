@@ -8,8 +8,11 @@ from strata_sidecar.context.text import short_hash
 from strata_sidecar.dialects.base import Dialect
 
 
-def edits_for(view: Sequence[Piece], dialect: Dialect) -> list[Edit]:
-    """The desk travels with the fold before it, so a host that can only replace ranges can apply it."""
+def edits_for(view: Sequence[Piece], dialect: Dialect, *, durable: bool) -> list[Edit]:
+    """The desk travels with the fold before it, so a host that can only replace ranges can apply it.
+
+    Such a host takes a card only for a result, so to it the page of a user's message is a placeholder.
+    """
     edits: list[Edit] = []
     for piece in view:
         if piece.kind == "verbatim":
@@ -20,7 +23,8 @@ def edits_for(view: Sequence[Piece], dialect: Dialect) -> list[Edit]:
             last.messages += _messages(piece, dialect)
         else:
             name = f"{piece.name}+{piece.end - piece.start}" if piece.kind == "fold" else piece.name
-            edits.append(Edit(f"{name}.{mark}", piece.kind, piece.start, piece.end, _messages(piece, dialect)))
+            kind = "placeholder" if durable and piece.entry and piece.entry.message.role == "user" else piece.kind
+            edits.append(Edit(f"{name}.{mark}", kind, piece.start, piece.end, _messages(piece, dialect)))
     return edits
 
 

@@ -1,4 +1,4 @@
-"""Takes a sync's messages and marks into the archive and the history."""
+"""Takes a sync's messages into the archive and the history."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from strata_protocol.errors import Code, StrataError
 from strata_protocol.host import Mark, Native
 from strata_sidecar.context.model import Message
 from strata_sidecar.context.steps import Entry
-from strata_sidecar.context.text import short_hash
+from strata_sidecar.session.marking import require_alone
 from strata_sidecar.session.session import Session
 
 Report = Callable[[int, int], None]
@@ -27,15 +27,6 @@ def digest_all(session: Session, messages: Sequence[Native], report: Report | No
             raise StrataError(Code.TOO_LARGE, f"messages[{at}] is over the limit of {LARGEST_MESSAGE >> 20} MiB.")
         digests.append(hashlib.sha256(data).digest()[:16])
     return digests
-
-
-def checked_marks(marks: Sequence[Mark], length: int) -> dict[int, Mark]:
-    for at, mark in enumerate(marks):
-        if mark.index >= length:
-            raise StrataError(Code.INVALID_PARAMS, f"marks[{at}].index is beyond the history's {length} messages.")
-        if mark.kind == "snapshot" and not mark.key:
-            raise StrataError(Code.INVALID_PARAMS, f"marks[{at}] is a snapshot, which needs a key.")
-    return {mark.index: mark for mark in marks}
 
 
 def archive_new(
@@ -58,7 +49,7 @@ def archive_new(
             entry = Entry(start + at, ref, message, session.counter.message(message), native)
             snapshot = entry.position in marks and marks[entry.position].kind == "snapshot"
             if snapshot:
-                _require_alone(entry)
+                require_alone(entry)
             session.archive.add(ref, digest, entry.tokens, None if snapshot else native)
             entries.append(entry)
             chain.update(digest)
@@ -66,30 +57,6 @@ def archive_new(
     if entries:
         progress.arrivals = chain.hexdigest()[:32]
     return refs, entries
-
-
-def apply_marks(session: Session, marks: dict[int, Mark]) -> list[int]:
-    """The positions whose mark changed. A snapshot stays one, since its text is not here to be anything else."""
-    changed = []
-    for position, mark in marks.items():
-        ref = session.history.ref(position)
-        key = short_hash(mark.key or "") if mark.kind == "snapshot" else ""
-        if session.archive.mark(ref) == (mark.kind, key):
-            continue
-        (entry,) = session.load(position, position + 1)
-        if mark.kind == "snapshot":
-            _require_alone(entry)
-            session.archive.erase_body(ref)
-        elif entry.mark == "snapshot":
-            continue
-        session.archive.set_mark(ref, mark.kind, key)
-        changed.append(position)
-    return changed
-
-
-def _require_alone(entry: Entry) -> None:
-    if entry.message.role in ("assistant", "tool"):
-        raise StrataError(Code.INVALID_PARAMS, f"Message {entry.position} is part of a step, and cannot be a snapshot.")
 
 
 def _parsed(session: Session, native: Native, index: int) -> Message:

@@ -1,13 +1,14 @@
 """Fits the layout to a history that the host has changed, keeping every fold that is still intact."""
 
 from bisect import bisect_left, insort
+from collections import deque
 from collections.abc import Iterable
 
 from msgspec import structs
 
 from strata_sidecar.context import steps as stepping
-from strata_sidecar.context.desk import RECENT_MESSAGES, Desk
-from strata_sidecar.context.layout import Shelf, Text
+from strata_sidecar.context.desk import RECENT_MESSAGES
+from strata_sidecar.context.layout import Pending, Shelf, Text
 from strata_sidecar.context.steps import Entry, may_cut
 from strata_sidecar.session.session import Session
 
@@ -26,27 +27,47 @@ def refit(session: Session, standing: int, new: list[Entry], *, search: bool) ->
     moved = shelves != layout.shelves
     session.layout = structs.replace(layout, shelves=shelves)
     at_hand = {entry.ref: entry for entry in (*session.entries, *new)}
+    lost_snapshot = any(one.mark == "snapshot" and history.position(one.ref) is None for one in session.entries)
     session.entries = [
         entry for span in session.unfolded(session.layout) for entry in _entries(session, *span, at_hand)
     ]
-    held = {*layout.held, *(ref for shelf in shelves for ref in shelf.fold.held if moved)}
+    before = {shelf.fold.id for shelf in layout.shelves}
+    held = {*layout.held, *(ref for shelf in shelves if shelf.fold.id not in before for ref in shelf.fold.held)}
     wanted = [position for ref in held if (position := history.position(ref)) is not None]
-    reveal(session, wanted if session.options.durable else [*wanted, *_needed(session, moved or search)])
-    session.progress.pending = [one for one in session.progress.pending if history.find(one.runs) is not None]
-    if standing < session.desk.upto:
-        session.desk = Desk()
-        session.desk.observe(stepping.split(session.load(max(len(history) - RECENT_MESSAGES, 0), len(history))))
-        session.archive.put("desk", session.desk)
-        return True
-    return moved
+    if not session.options.durable:
+        wanted += _needed(session, moved or search or lost_snapshot)
+    _reveal(session, wanted)
+    session.progress.pending = [one for one in session.progress.pending if _can_land(session, one)]
+    folded = shelves[-1].end if shelves else 0
+    if standing < session.desk.upto or (moved and session.desk.upto < folded):
+        _rebuild_desk(session, folded)
+    return moved or standing < layout.furnished_at
 
 
-def reveal(session: Session, positions: Iterable[int]) -> None:
+def _rebuild_desk(session: Session, end: int) -> None:
+    """From the last of the folded messages, and what the old desk knew from before them. A landing adds the rest."""
+    history, start = session.history, max(end - RECENT_MESSAGES, 0)
+    session.desk = session.desk.recalling(lambda ref: (at := history.position(ref)) is not None and at < start)
+    session.desk.observe(stepping.split(session.load(start, end)))
+    session.archive.put("desk", session.desk)
+
+
+def _can_land(session: Session, pending: Pending) -> bool:
+    """Its messages still stand together, and no fold that has come back lies across one of its ends."""
+    start = session.history.find(pending.runs)
+    if start is None:
+        return False
+    first, last = session.layout.shelf_at(start), session.layout.shelf_at(start + pending.size - 1)
+    return (not first or first.start == start) and (not last or last.end == start + pending.size)
+
+
+def _reveal(session: Session, positions: Iterable[int]) -> None:
     """Brings the steps at these positions from under their folds into the entries, for the planner to hold."""
     found = {entry.position: entry for entry in session.entries}
     for position in sorted(positions):
         if position not in found:
-            found = {entry.position: entry for entry in _step_at(session, position)} | found
+            for entry in _step_at(session, position):
+                found.setdefault(entry.position, entry)
     session.entries = [found[position] for position in sorted(found)]
 
 
@@ -106,14 +127,16 @@ def _newest_request(session: Session) -> list[int]:
 
 
 def _step_at(session: Session, position: int) -> list[Entry]:
-    step = session.load(position, position + 1)
+    """A system message comes with its reply."""
+    step = deque(session.load(position, position + 1))
     while step[0].position:
         (before,) = session.load(step[0].position - 1, step[0].position)
         if may_cut(before.message, step[0].message):
             break
-        step.insert(0, before)
+        step.appendleft(before)
     while after := session.load(step[-1].position + 1, step[-1].position + 2):
-        if may_cut(step[-1].message, after[0].message):
+        answers = (step[-1].message.role, after[0].message.role) == ("system", "assistant")
+        if may_cut(step[-1].message, after[0].message) and not answers:
             break
         step += after
-    return step
+    return list(step)

@@ -19,10 +19,10 @@ from strata_sidecar.context.economy import Outlook, horizon
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.governor import CRITICAL
 from strata_sidecar.context.history import History
-from strata_sidecar.context.landing import Scene
 from strata_sidecar.context.layout import Layout, Piece
 from strata_sidecar.context.model import Message
 from strata_sidecar.context.notes import Notes
+from strata_sidecar.context.scene import Scene
 from strata_sidecar.context.steps import Entry
 from strata_sidecar.dialects import DIALECTS
 from strata_sidecar.dialects.base import Dialect
@@ -98,7 +98,7 @@ class Session:
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return edits_for(self.view(), self.dialect)
+        return edits_for(self.view(), self.dialect, durable=self.options.durable)
 
     @cached_property
     def counter(self) -> Counter:
@@ -219,11 +219,12 @@ class Session:
         """Makes this the layout, and brings all that follows from it up to date."""
         self.layout, progress = layout, self.progress
         view = self.view()
-        self.edits = edits_for(view, self.dialect)
+        self.edits = edits_for(view, self.dialect, durable=self.options.durable)
+        self.layout = structs.replace(layout, ever_edited=layout.ever_edited or bool(self.edits))
         progress.tokens, progress.layers = laying.size(view), laying.layers(view)
         progress.revision, progress.boundary = revision_of(self.edits), cache_boundary(view)
         vars(self).pop("has_snapshots", None)
-        self.archive.put("layout", layout)
+        self.archive.put("layout", self.layout)
 
     @contextmanager
     def minding_desk(self) -> Iterator[None]:

@@ -2,25 +2,27 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from msgspec import structs
 
 from strata_protocol.codec import encode
 from strata_protocol.errors import Code, StrataError
-from strata_protocol.host import FoldLanded, FollowUp, SyncParams, SyncResult
-from strata_sidecar.context import holding, planner
+from strata_protocol.host import FoldLanded, FollowUp, Mark, SyncParams, SyncResult
+from strata_sidecar.context import holding, notices, planner
 from strata_sidecar.context import layout as laying
+from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.governor import CRITICAL
 from strata_sidecar.context.history import History
-from strata_sidecar.context.landing import Landing
 from strata_sidecar.context.layout import Piece
 from strata_sidecar.context.planner import Moment
+from strata_sidecar.context.scene import Landing
 from strata_sidecar.context.steps import Entry
-from strata_sidecar.context.text import one_line, well_formed
-from strata_sidecar.session import accounting, additions, intake
+from strata_sidecar.context.text import one_line
+from strata_sidecar.session import accounting, additions, announcing, intake, marking
 from strata_sidecar.session.align import align
 from strata_sidecar.session.intake import Report
-from strata_sidecar.session.refit import refit, reveal
+from strata_sidecar.session.refit import refit
 from strata_sidecar.session.session import Session
 
 Observer = Callable[[Session, SyncParams, Sequence[Entry]], str | None]
@@ -45,8 +47,7 @@ def sync(
             )
         landed = _Sync(session, params).run(digests, report, observer)
     elif progress.disturbed or any(pending.due for pending in progress.pending):
-        again = SyncParams(params.session_id, len(session.history), [], turn_end=params.turn_end)
-        landed = _Sync(session, again).run([], None, None)
+        landed = _Sync(session, SyncParams(params.session_id, 0, [], turn_end=params.turn_end)).catch_up()
     progress.last_sync = fingerprint
     for fold in landed:
         session.archive.add_landing(fold)
@@ -61,45 +62,53 @@ class _Sync:
         self.session, self.params, self.progress = session, params, session.progress
         self.seen: list[Piece] | None = None
         """The view that the provider last saw, once the history or the marks have changed under it."""
+        self.changed_from: int | None = None
         self.desk_outdated = False
 
     def run(self, digests: list[bytes], report: Report | None, observer: Observer | None) -> list[FoldLanded]:
         session, params, progress = self.session, self.params, self.progress
-        refused = progress.tokens
-        applied = self._applied()
+        last_view = progress.tokens
+        applied = announcing.take_applied(session, set(params.applied or ()))
         accounting.hear_provider(session, params)
-        if progress.disturbed:
-            self._refit(len(session.history), [], session.history, search=True)
-        new = self._take_in(digests, report)
-        additions.answer_folded_calls(session, new)
-        landed = self._plan(refused)
+        self._heed_steering()
+        marks = marking.checked_marks(params.marks or (), params.base + len(digests))
+        new = self._take_in(digests, marks, report)
+        self._mark(marks, new)
+        self._notice_late_results(new)
+        # A host may call Strata only once its own history has been refused.
+        landed = self._plan(refused=last_view or progress.tokens)
         if observer:
             progress.follow_up = observer(session, params, new)
-        if not params.turn_end and len(session.history):
-            additions.remind(session)
-            accounting.record_request(session, new)
-        if session.options.durable:
-            progress.unannounced += landed
-            return applied
-        return landed
+        self._request(new)
+        return applied + self._announced(landed)
 
-    def _applied(self) -> list[FoldLanded]:
-        """With durable edits, a fold takes effect when the host has committed an edit that covers its start."""
-        waiting, done = self.progress.unannounced, set(self.params.applied or ())
-        edits = [edit for edit in self.session.edits if edit.kind == "fold" and edit.id in done] if waiting else []
-        shelves = [shelf for edit in edits if (shelf := self.session.layout.shelf_at(edit.start))]
-        applied = []
-        for fold in waiting:
-            position = self.session.history.position(int(fold.range.start[1:]))
-            if position is not None and any(shelf.start <= position < shelf.end for shelf in shelves):
-                applied.append(fold)
-        self.progress.unannounced = [fold for fold in waiting if fold not in applied]
-        return applied
+    def catch_up(self) -> list[FoldLanded]:
+        """The last sync has come again, and since then a fold or a pin has been asked for."""
+        revision = self.progress.revision
+        self._heed_steering()
+        landed = self._plan(refused=0)
+        if self.progress.revision != revision:
+            self._request([])
+        return self._announced(landed)
 
-    def _take_in(self, digests: list[bytes], report: Report | None) -> list[Entry]:
+    def _request(self, new: list[Entry]) -> None:
+        if not self.params.turn_end and len(self.session.history):
+            additions.remind(self.session)
+            accounting.record_request(self.session, new)
+
+    def _announced(self, landed: list[FoldLanded]) -> list[FoldLanded]:
+        if not self.session.options.durable:
+            return landed
+        self.progress.unannounced += landed
+        return []
+
+    def _heed_steering(self) -> None:
+        if self.progress.disturbed:
+            self._refit(len(self.session.history), [], self.session.history, search=True)
+
+    def _take_in(self, digests: list[bytes], marks: dict[int, Mark], report: Report | None) -> list[Entry]:
         session, params, progress = self.session, self.params, self.progress
         before = session.history
-        marks = intake.checked_marks(params.marks or (), params.base + len(digests))
         standing, known = align(session.archive, before, params.base, digests, progress.next_ref)
         skipped = standing - params.base
         arrivals = list(zip(params.messages[skipped:], digests[skipped:], known, strict=True))
@@ -115,46 +124,55 @@ class _Sync:
             kept = progress.history_tokens - self._tokens(before.slice(standing, len(before)))
             progress.history_tokens = kept + self._tokens(after.slice(standing, len(after)))
             progress.cache.history = session.options.tariff.still_cached(progress.cache.history, kept)
+            self.changed_from = standing
             self._refit(standing, new, after, search=len(new) < len(refs))
         progress.runs = after.runs
         progress.head = hashlib.sha256(encode([progress.arrivals, after.runs])).hexdigest()[:32]
-        self._mark(intake.apply_marks(session, marks))
-        if not progress.title:
-            asks = (entry for entry in new if entry.asks and not holding.opens_as_rules(entry.message.text))
-            progress.title = next((one_line(entry.message.opening, 100) for entry in asks), "")
         return new
 
     def _tokens(self, part: History) -> int:
         return sum(self.session.archive.tokens(first, first + count) for first, count in part.runs)
 
+    def _disturb(self) -> None:
+        if self.seen is None:
+            self.seen = self.session.view()
+
     def _refit(self, standing: int, new: list[Entry], history: History, *, search: bool) -> None:
-        self.seen = self.seen or self.session.view()
+        self._disturb()
         self.session.history = history
         self.desk_outdated |= refit(self.session, standing, new, search=search)
 
-    def _mark(self, positions: Sequence[int]) -> None:
-        session = self.session
-        for position in positions:
-            ref = session.history.ref(position)
-            kind, key = session.archive.mark(ref)
-            if kind in ("pinned", "snapshot") and session.shown(ref) != "verbatim" and not session.options.durable:
-                self.seen = self.seen or session.view()
-                reveal(session, [position])
-            if entry := next((entry for entry in reversed(session.entries) if entry.ref == ref), None):
-                entry.mark, entry.key = kind, key
-                if kind == "snapshot":
-                    session.has_snapshots = True
-                    (stored,) = session.load(position, position + 1)
-                    entry.message, entry.native = stored.message, stored.native
+    def _mark(self, marks: dict[int, Mark], new: list[Entry]) -> None:
+        session, progress = self.session, self.progress
+        outcome = marking.apply_marks(session, marks, progress.next_ref - len(new))
+        rewording = bool(outcome.disowned) and marking.disown(session, outcome.disowned)
+        if outcome.revealing or rewording or (outcome.disowned and session.layout.shelves):
+            self._refit(len(session.history), [], session.history, search=True)
+            self.desk_outdated |= rewording
+        if not progress.title:
+            asks = (entry for entry in new if entry.asks and not holding.opens_as_rules(entry.message.text))
+            progress.title = next((one_line(entry.message.opening, 100) for entry in asks), "")
+
+    def _notice_late_results(self, new: list[Entry]) -> None:
+        if new and (unanswered := self.session.layout.unanswered):
+            steps = takewhile(lambda step: step.end > new[0].position, stepping.backwards(self.session.entries))
+            if notices.late_results(steps, unanswered):
+                self._disturb()
+
+    def _limit(self, refused: int) -> int:
+        """The size that the view must not pass."""
+        session, ledger = self.session, self.progress.ledger
+        if not self.params.overflow:
+            return ledger.room()
+        ledger.refuse(refused, session.options.window)
+        system = sum(entry.tokens for entry in session.entries if entry.message.role == "system")
+        return min(ledger.room(), system + int(_AFTER_OVERFLOW * max(refused - system, 0)))
 
     def _plan(self, refused: int) -> list[FoldLanded]:
         session, progress = self.session, self.progress
         if self.seen is not None:
             self._measure(self.seen, session.view())
-        limit = progress.ledger.room()
-        if self.params.overflow:
-            system = sum(entry.tokens for entry in session.entries if entry.message.role == "system")
-            limit = min(limit, system + int(_AFTER_OVERFLOW * (refused - system)))
+        limit = self._limit(refused)
         moment = Moment(
             outlook=session.outlook(),
             critical=min(progress.ledger.room(CRITICAL), limit),
@@ -163,6 +181,7 @@ class _Sync:
             quiet=session.options.settings.policy == "quiet" or progress.account.requests < progress.quiet_until,
             turn_end=bool(self.params.turn_end),
             seen=self.seen,
+            changed_from=len(session.history) if self.changed_from is None else self.changed_from,
             desk_outdated=self.desk_outdated,
             has_snapshots=session.has_snapshots,
         )
@@ -190,16 +209,4 @@ class _Sync:
         progress.next_fold, progress.remind_at = landing.next_fold, 0
         session.entries = landing.entries
         session.lay(landing.layout)
-        return [
-            FoldLanded(
-                session_id=session.id,
-                fold_id=made.fold.name,
-                tier=made.fold.tier,
-                topic=well_formed(made.fold.topic),
-                summary=well_formed(made.fold.summary),
-                range=made.fold.span,
-                auto=made.fold.auto,
-                reclaimed_tokens=max(made.reclaimed, 0),
-            )
-            for made in landing.made
-        ]
+        return [announcing.announcement(session, made) for made in landing.made]

@@ -9,117 +9,50 @@ from strata_sidecar.context import layout as laying
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.landing import Builder
 from strata_sidecar.context.layout import Pending
+from strata_sidecar.context.scene import Landing
 from strata_sidecar.context.shelving import Made
 from strata_sidecar.context.text import frame
-from strata_sidecar.session import Session
 from strata_sidecar.tools.base import Call, Mistake, Tool
-from strata_sidecar.tools.compress_arguments import USAGE, Asked, End, read_ranges
+from strata_sidecar.tools.compress_arguments import read_ranges
+from strata_sidecar.tools.compress_ranges import resolve, stands
 
 _QUOTED_LINES = 3
+_ACCEPTED = "Accepted: it lands before your next step."
 
 
 def _run(call: Call) -> CompressResult:
     session, progress = call.session, call.session.progress
     builder = Builder(session.scene())
-    new: list[Pending] = []
-    notes: dict[int, str] = {}
-    spans: list[tuple[int, int]] = []
-    for number, asked in enumerate(read_ranges(call.arguments), progress.next_fold):
-        wanted = _position(session, asked.start)[0], _position(session, asked.end)[1]
-        start, end = _snapped(builder, asked, *wanted, spans)
-        if any(start < other_end and other_start < end for other_start, other_end in spans):
-            raise Mistake(f"{asked.start}-{asked.end} overlaps another range of this call. Nothing was folded.")
-        spans.append((start, end))
-        new.append(Pending(number, session.history.slice(start, end).runs, asked.topic, asked.summary))
-        notes[number] = (
-            ""
-            if (start, end) == wanted
-            else f" (moved from {asked.start}-{asked.end} to whole steps that can be folded)"
-        )
-    queue = [*(one for one in progress.pending if _stands(session, one, spans)), *new]
-    builder.scene = structs.replace(builder.scene, pending=queue)
+    ranges = resolve(session, builder, read_ranges(call.arguments))
+    new = [
+        Pending(number, session.history.slice(one.start, one.end).runs, one.asked.topic, one.asked.summary)
+        for number, one in enumerate(ranges, progress.next_fold)
+    ]
+    earlier = [one for one in progress.pending if stands(session, one, ranges)]
+    builder.scene = structs.replace(builder.scene, pending=[*earlier, *new])
     with session.minding_desk():
-        landing = builder.light(asked=True, snapshots_from=len(session.history))
-    made = {one.fold.id: one for one in landing.made}
+        trial = builder.light(asked=True, snapshots_from=len(session.history))
+    made = {one.fold.id: one for one in trial.made}
     for one in new:
         _require_gain(made[one.id])
-    view = session.view()
-    after = progress.tokens - sum(one.reclaimed for one in landing.made)
-    payback = session.outlook().payback(after, laying.size(view[: laying.shared_start(view, landing.view)]))
-    waiting = _reason_to_wait(call, builder, payback)
+
+    waiting, due = _reason_to_wait(call, builder, trial), call.force
     progress.pending = [
-        structs.replace(
-            one,
-            tier=fold.tier,
-            topic=fold.topic,
-            original_tokens=fold.original_tokens,
-            waiting=waiting if one in new else waiting and one.waiting,
-            due=one.due or not waiting or call.force,
-        )
-        for one in queue
-        for fold in [made[one.id].fold]
+        *(_queued(one, made[one.id].fold, waiting and one.waiting, one.due or due or not waiting) for one in earlier),
+        *(_queued(one, made[one.id].fold, waiting, due or not waiting) for one in new),
     ]
     progress.next_fold += len(new)
-    first = (
-        f"Deferred, not folded yet: {waiting}. Do not send it again."
-        if waiting
-        else "Accepted: it lands before your next step."
-    )
-    lines = [first, *(_describe(made[one.id], notes[one.id]) for one in new)]
+    verdict = f"Deferred, not folded yet: {waiting}. Do not send it again." if waiting else _ACCEPTED
+    lines = [verdict, *(_describe(made[one.id], asked.note) for one, asked in zip(new, ranges, strict=True))]
     return CompressResult(
         "\n".join(lines), status="deferred" if waiting else "accepted", folds=[f"f{one.id}" for one in new]
     )
 
 
-def _position(session: Session, end: End) -> tuple[int, int]:
-    """The positions that a ref or a fold stands for."""
-    if end.fold:
-        fold = session.archive.fold(end.number)
-        start, size = (session.history.find(fold.runs), fold.size) if fold else (None, 0)
-    else:
-        start, size = session.history.position(end.number), 1
-    if start is None:
-        length = len(session.history)
-        known = f" It runs from m{session.history.ref(0)} to m{session.history.ref(length - 1)}." if length else ""
-        raise Mistake(f"{end} is not in this conversation now.{known} {USAGE}")
-    return start, start + size
-
-
-def _snapped(builder: Builder, asked: Asked, start: int, end: int, taken: list[tuple[int, int]]) -> tuple[int, int]:
-    """Out to whole steps; in from a fold that is only partly covered, and from what stays in the view by rule."""
-    layout, name = builder.scene.layout, f"{asked.start}-{asked.end}"
-    if start >= end:
-        raise Mistake(f"{name} ends before it starts. {USAGE}")
-    held = builder.held(builder.scene.budgets[0])
-    newest = min((step.start for step in builder.holds.fresh), default=0)
-    units = [(shelf.start, shelf.end) for shelf in layout.shelves if start <= shelf.start and shelf.end <= end]
-    units += [
-        (step.start, step.end)
-        for step in builder.steps
-        if step.start < min(end, newest) and start < step.end and step not in held and not layout.shelf_at(step.start)
-        if start <= step.start or not any(step.end == other_end for _, other_end in taken)
-    ]
-    if units:
-        return min(units)[0], max(units)[1]
-    if shelf := layout.shelf_at(start):
-        raise Mistake(
-            f"{name} is already folded, in {shelf.fold.name}. Nothing was done, and there is no need to try again."
-        )
-    raise Mistake(f"{name} holds only what stays in view: the newest step and request, pins and rules. {USAGE}")
-
-
-def _stands(session: Session, pending: Pending, spans: list[tuple[int, int]]) -> bool:
-    """A waiting fold gives way to a new range that holds more than it."""
-    first = session.history.find(pending.runs) or 0
-    last = first + pending.size
-    for start, end in spans:
-        if start <= first and last <= end and end - start > pending.size:
-            return False
-        if start < last and first < end:
-            raise Mistake(
-                f"That overlaps f{pending.id}, which is already waiting to land. There is no need to send it again."
-            )
-    return True
+def _queued(pending: Pending, fold: Fold, waiting: str, due: bool) -> Pending:
+    return structs.replace(
+        pending, tier=fold.tier, topic=fold.topic, original_tokens=fold.original_tokens, waiting=waiting, due=due
+    )
 
 
 def _require_gain(made: Made) -> None:
@@ -133,7 +66,7 @@ def _require_gain(made: Made) -> None:
         )
 
 
-def _reason_to_wait(call: Call, builder: Builder, payback: float) -> str:
+def _reason_to_wait(call: Call, builder: Builder, trial: Landing) -> str:
     session = call.session
     if builder.open_loop:
         return "this model's reasoning cannot be cut inside a tool loop, so it lands after your answer"
@@ -141,7 +74,9 @@ def _reason_to_wait(call: Call, builder: Builder, payback: float) -> str:
         return ""
     if session.options.settings.policy == "quiet":
         return "nothing changes until the window is 75% full"
-    if payback > session.outlook().horizon:
+    view, outlook = session.view(), session.outlook()
+    after = outlook.tokens - sum(one.reclaimed for one in trial.made)
+    if outlook.payback(after, laying.size(view[: laying.shared_start(view, trial.view)])) > outlook.horizon:
         return "alone it would cost more in cache misses than it saves, so it lands with the next larger change"
     return ""
 
