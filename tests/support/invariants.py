@@ -24,15 +24,15 @@ def check_view(host, dialect, history, view, model=None):
             _check_frames(words(message))
 
 
-def check_newest(dialect, history, view, room):
-    """The newest request and results are verbatim, if they take under half the room."""
+def check_newest(dialect, history, view, room, excused=()):
+    """The newest request and results are verbatim, if they take under half the room. An overflow excuses a message."""
     results = list(itertools.takewhile(lambda message: speaker(dialect, message) == "tool", reversed(history)))
     before = reversed(history[: len(history) - len(results)])
     reply = list(itertools.takewhile(lambda message: speaker(dialect, message) == "assistant", before))
     ask = next((message for message in reversed(history) if _request(dialect, message)), None)
     if tokens(dialect, [*results, *reply, *([ask] if ask else [])]) < room / 2:
-        assert all(message in view for message in results)
-        if ask:
+        assert all(message in view or message in excused for message in results)
+        if ask and ask not in excused:
             assert ask in view if speaker(dialect, ask) == "user" else _request(dialect, ask) in text_of(view)
 
 

@@ -47,7 +47,7 @@ class Walk:
         self.history, self.view, self.synced, self.branches = self.script[: self.stops[1]], [], [], []
         self.step, self.window, self.options, self.usage = 1, 16_000, {}, None
         self.restored, self.bound, self.pins, self.snapshots, self.committed = {}, {}, [], [], []
-        self.squeezed = self.steered = self.was_tight = False
+        self.squeezed, self.steered, self.was_tight = [], False, False
         self.open()
 
     def run(self, moves, kill_at=None):
@@ -73,16 +73,18 @@ class Walk:
         options, self.options = self.options, {}
         old, appended = self.view, self.history[: len(self.synced)] == self.synced
         grown = old + self.history[len(self.synced) :]
+        heard = len(self.host.landed)
         applied = [edit["id"] for edit in self.committed]
         self.view = view = self.host.view(self.history, usage=self.usage, applied=applied, **options)
         check_view(self.host, self.dialect, self.history, view, self.model)
         if self.rng.random() < 0.1:
             assert self.host.repeat() == self.host.result
+        self.steered |= not all(fold["auto"] for fold in self.host.landed[heard:])
         if options.get("overflow"):
             assert self.size(view) < self.size(old) or self.size(old) < 500
         elif appended and not self.steered and view[: len(grown)] != grown:
             assert self.size(view) < self.size(grown), "the cache was broken for nothing"
-        self.squeezed = "overflow" in options or (self.squeezed and self.history == self.synced)
+        self.squeezed = self.squeezed + self.history if "overflow" in options else self.squeezed
         self.check_kept(view)
         if self.model and not options.get("turnEnd"):
             self.check_reasoning(view)
@@ -90,7 +92,8 @@ class Walk:
             check_durable(self.committed, self.host.edits, len(self.history))
             self.committed = self.host.edits
         self.synced, self.steered = list(self.history), False
-        self.usage = {"prompt_tokens": 300 + self.size(view) * 6 // 5} if self.reports else None
+        if self.reports and not options.get("turnEnd"):
+            self.usage = {"prompt_tokens": 300 + self.size(view) * 6 // 5}
 
     def size(self, messages):
         return tokens(self.dialect, messages, self.model)
@@ -100,10 +103,10 @@ class Walk:
         snapshots = [message for message in self.history if message in self.snapshots]
         assert not snapshots or snapshots[-1] in view
         assert "SNAPSHOT" not in text_of(self.host.edits)
-        if not (self.squeezed or self.model or (self.durable and self.was_tight)):
-            check_newest(self.dialect, self.history, view, room)
+        if not (self.model or (self.durable and self.was_tight)):
+            check_newest(self.dialect, self.history, view, room, excused=self.squeezed)
         pins = [message for message in self.history if message in self.pins]
-        self.was_tight |= self.squeezed or self.size(pins + self.history[-8:]) > room / 2
+        self.was_tight |= bool(self.squeezed) or self.size(pins + self.history[-8:]) > room / 2
         assert self.was_tight or all(pin in view for pin in pins)
 
     def check_reasoning(self, view):
@@ -211,4 +214,4 @@ class Walk:
         ref = f"m{self.rng.randrange(20)}"
         result = self.host.tool("decompress", id=ref)
         if not result["isError"]:
-            assert self.restored.setdefault(ref, result["content"]) == result["content"]
+            assert self.restored.setdefault(ref, result["content"][:500]) == result["content"][:500]

@@ -39,7 +39,7 @@ class Carder:
     def cut(self, steps: Sequence[Step], fresh: Collection[Step], held: Collection[Step], start: int) -> Cut:
         """Nothing before `start` is a candidate to stay, unless it is held."""
         verbatim, cards, restored = self._budget.verbatim, self._budget.cards, self._budget.restored
-        position, age = steps[-1].end, 0
+        position, age = steps[-1].end if steps else start, 0
         for step in reversed(steps):
             within = step.start >= start and position == step.end
             if step not in fresh and (within or step in held):

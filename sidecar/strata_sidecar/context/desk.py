@@ -64,7 +64,7 @@ class Desk(Struct):
     def observe(self, steps: Sequence[Step]) -> None:
         """Takes in the steps that are new, but for a last one that still waits for results."""
         new = [step for step in steps if step.start >= self.upto]
-        if new and new[-1].waiting:
+        if new and new[-1].unfinished:
             new.pop()
         to_come = sum(len(step.exchanges) for step in new)
         for step in new:

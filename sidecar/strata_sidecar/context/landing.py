@@ -113,8 +113,8 @@ class Builder:
 
     def _giving_way(self) -> set[Step]:
         """The fresh steps that can be folded unseen, and a system message that cannot stand without its reply."""
-        fresh, last = self.holds.fresh, self.steps[-1]
-        going = {step for step in fresh if step.role in ("assistant", "tool") and not (step is last and step.waiting)}
+        going = {step for step in self.holds.fresh if step.role in ("assistant", "tool")}
+        going -= {step for step in self.steps[-1:] if step.unfinished}
         return going | {step for step, reply in self.holds.replies.items() if reply in going}
 
     def _spared(self, budget: Budget, pins: Sequence[Step]) -> set[tuple[int, int | None]]:

@@ -136,7 +136,7 @@ def pieces(layout: Layout, entries: Sequence[Entry]) -> list[Piece]:
     """The view in order. `entries` are the messages that no shelf hides."""
     found = [piece for shelf in layout.shelves for piece in _shelf_pieces(shelf, entries)]
     if layout.desk:
-        at = found[-1].end if found else layout.desk_before
+        at = found[-1].end if found else layout.shelves[-1].start if layout.shelves else layout.desk_before
         found.append(Piece("state", at, at, "state", layout.desk.tokens, layout.desk.text))
     ends = {entry.ref: entry.position + 1 for entry in entries} if layout.inserts else {}
     found[:0] = [

@@ -99,6 +99,12 @@ class Step(Struct, eq=False):
         """The ids of its unanswered calls."""
         return [one.call.part.call_id for one in self.exchanges if one.call and not one.result]
 
+    @property
+    def unfinished(self) -> bool:
+        """Whether more of it is due, if it is the last: a result, or what its reasoning led to."""
+        last = self.entries[-1]
+        return not last.asks and (bool(self.waiting) or {part.kind for part in last.message.parts} == {"reasoning"})
+
 
 def may_cut(before: Message, after: Message) -> bool:
     """Never before a result, and never inside a reply that came as several items."""

@@ -20,11 +20,10 @@ _ENDS = 0.5
 _NEWEST_SHARE = 3
 _MOST_SCORED, _COMPANY = 2_500, 48
 _TERM = re.compile(rf"[^\W\d_{CJK}]{{2,}}|[{CJK}]{{2}}")
+_CUES = [(0.7, CONSTRAINT), (0.5, DECISION)]
 _SIGNS = [
     (weight, re.compile(pattern))
     for weight, pattern in (
-        (0.7, f"(?i:{CONSTRAINT.pattern})"),
-        (0.5, f"(?i:{DECISION.pattern})"),
         (0.8, r"\d"),
         (0.6, r"[A-Za-z][-_]?\d|\w[/@]\w|\d\d"),  # a code, a path or an address
         (0.7, r"[a-z\d,:] [A-Z][a-z]"),  # a name
@@ -89,7 +88,7 @@ def _excerpts(ref: int, text: str) -> list[Line]:
 def _scores(counts: Counter[str], bonus: float) -> dict[str, float]:
     """Below `STRONG`. A sentence scores for the signs and the words that set it apart from the others."""
     terms = {text: set(_TERM.findall(NUMBER.sub(" ", text.lower()))) for text in counts}
-    signs = {text: [at for at, (_, sign) in enumerate(_SIGNS) if sign.search(text)] for text in counts}
+    signs = {text: _signs(text) for text in counts}
     spread: Counter[str | int] = Counter()
     for text, count in counts.items():
         for _ in range(min(count, 8)):
@@ -99,7 +98,15 @@ def _scores(counts: Counter[str], bonus: float) -> dict[str, float]:
     for text in counts:
         rarest = sorted(spread[term] for term in terms[text])[:3]
         rarity = sum(1 - math.log(count) / scale for count in rarest) / max(len(rarest), 2)
-        stated = sum(_SIGNS[at][0] * (1 - spread[at] / total) ** 2 for at in signs[text])
+        stated = sum(weight * (1 - spread[at] / total) ** 2 for at, weight in signs[text].items())
         worth = rarity * (0.4 + bonus + stated) * min(1, (24 / rough_tokens(text)) ** 0.4)
         scores[text] = round(STRONG * worth / (1 + worth), 2)
     return scores
+
+
+def _signs(text: str) -> dict[int, float]:
+    """The weight of each that the sentence has, by its number."""
+    lowered = text.lower()
+    found = [weight * bool(cue.search(lowered)) for weight, cue in _CUES]
+    found += [weight * bool(sign.search(text)) for weight, sign in _SIGNS]
+    return {at: weight for at, weight in enumerate(found) if weight}

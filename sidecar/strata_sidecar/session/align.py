@@ -27,7 +27,10 @@ def align(
 
 
 class _Matcher:
-    """A message takes the ref that continues a run. A lone match counts only if it was in the history a moment ago."""
+    """A message takes the ref that continues a run.
+
+    A lone match counts only if it was in the history a moment ago, or has a mark to be remembered.
+    """
 
     def __init__(self, archive: Archive, standing: History, replaced: dict[int, bytes]) -> None:
         self._archive, self._standing, self._replaced = archive, standing, replaced
@@ -59,8 +62,11 @@ class _Matcher:
             digests[0], _CANDIDATES
         )
         runs = {ref: self._run(ref, digests) for ref in found}
-        usable = [ref for ref, run in runs.items() if run > (ref not in self._replaced)]
+        usable = [ref for ref, run in runs.items() if run > 1 or (run and self._counts_alone(ref))]
         return max(usable, key=runs.__getitem__, default=None)
+
+    def _counts_alone(self, ref: int) -> bool:
+        return ref in self._replaced or self._archive.mark(ref)[0] != "none"
 
     def _run(self, ref: int, digests: Sequence[bytes]) -> int:
         for length, digest in enumerate(digests):

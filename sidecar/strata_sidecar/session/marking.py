@@ -58,13 +58,15 @@ def apply_marks(session: Session, marks: dict[int, Mark], first_new: int) -> Out
 def disown(session: Session, refs: list[int]) -> bool:
     """Takes these messages out of the user's words. Returns whether the folds have to be rendered anew."""
     layout, desk = session.layout, session.desk
-    heard = [ref for ref in refs if (session.history.position(ref) or 0) < desk.upto]
+    heard = any((session.history.position(ref) or 0) < desk.upto for ref in refs)
     if heard:
-        desk.disown(set(heard))
+        desk.disown(set(refs))
         session.archive.put("desk", desk)
-        shelves = [structs.replace(shelf, made_for=()) for shelf in layout.shelves]
-        session.layout = structs.replace(layout, shelves=shelves, disowned=[*layout.disowned, *heard])
-    return bool(heard)
+        layout = structs.replace(layout, shelves=[structs.replace(shelf, made_for=()) for shelf in layout.shelves])
+    # Even one that the desk has not heard may be in a fold of another branch.
+    session.layout = structs.replace(layout, disowned=[*layout.disowned, *refs])
+    session.archive.put("layout", session.layout)
+    return heard
 
 
 def _erase(session: Session, entry: Entry) -> None:
