@@ -23,6 +23,15 @@ def test_cheap_cache_reads_put_a_landing_off(sidecar, session_id):
     assert waits[0] < waits[1] < waits[2]
 
 
+def test_a_host_that_replaces_its_last_message_every_step_keeps_its_cache(sidecar, session_id):
+    host, history, revisions = Host(sidecar, session_id, contextWindow=32_000), [user(CHAT, "Go.")], set()
+    for number in range(60):
+        history += chores(CHAT, number, 1)
+        host.view([*history, user(CHAT, f"This is step {number}.")])
+        revisions.add(str([edit["id"] for edit in host.edits if edit["kind"] == "fold"]))
+    assert 1 < len(revisions) <= len(host.landed) + 1
+
+
 def test_a_cold_cache_brings_it_forward(sidecar, session_id):
     warm, cold = (
         steps_until_landing(sidecar, f"{session_id} {idle}", {"idleSeconds": idle}, model="claude-sonnet-4-5")

@@ -18,7 +18,7 @@ def test_the_newest_plan_open_errors_and_jobs_stay(sidecar, session_id):
         *todos("the old plan"),
         *todos("migrate the ledger", "ship it"),
         *step(CHAT, "bash", {"command": "make lint"}, "Exit code 1\nlint.c:1: error: stray token"),
-        *step(CHAT, "bash", {"command": "make lint"}, "Exit code 0\nclean"),
+        *step(CHAT, "bash", {"command": "make -s lint"}, "Exit code 0\nclean"),
         *step(CHAT, "bash", {"command": "make build"}, "Exit code 2\nmain.c:9: error: missing widget"),
         *step(CHAT, "bash", {"command": "npm start"}, "Command running in background with ID: job77"),
     ]

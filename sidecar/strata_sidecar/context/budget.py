@@ -70,6 +70,11 @@ class Budget(Struct, frozen=True):
 
     @property
     def rules(self) -> int:
+        return self._ruled(24_000, 0.22)
+
+    @property
+    def skills(self) -> int:
+        """Together with the rules."""
         return self._ruled(8_000, 0.12)
 
     @property

@@ -44,6 +44,8 @@ class Item(Struct, frozen=True, array_like=True):
 class Desk(Struct):
     upto: int = 0
     """The position before which all has been taken in."""
+    acted: int = 0
+    """The end of the last step in which the model acted. A change of history after it leaves the rest true."""
     now: int = 0
     """The model's steps so far."""
     turn: int = 0
@@ -78,6 +80,7 @@ class Desk(Struct):
                 to_come -= 1
                 self._watch(exchange, recent and to_come < RECENT_MESSAGES)
             self.upto = step.end
+            self.acted = step.end if step.role == "assistant" or step.exchanges else self.acted
         self._forget()
 
     def recalling(self, stands: Callable[[int], bool]) -> "Desk":
@@ -195,7 +198,7 @@ class Desk(Struct):
         command = _FILTERS.sub("", action.command.rpartition("&&")[2])
         key = one_line(command, 100)
         if verdict(output, flagged) != "failed":
-            for other in [other for other in self.errors if other.startswith(key)]:
+            for other in [other for other in self.errors if _subject(key) <= _subject(other)]:
                 del self.errors[other]
         elif lines := error_lines(output.body, 3):
             text = "\n".join(f"  {one_line(line, 200)}" for line in lines)
@@ -216,6 +219,11 @@ class Desk(Struct):
         self.errors, self.jobs = _last(self.errors, _ERRORS), _last(self.jobs, _JOBS)
         self.values, self.mentions = _last(self.values, _VALUES), _last(self.mentions, _MENTIONS)
         self.names = names.ranked(self.names, self.now)
+
+
+def _subject(command: str) -> set[str]:
+    """What a command runs, whatever its options. A run with fewer such words covers more."""
+    return {word for word in command.split() if not word.startswith("-")} or {command}
 
 
 def _renew(table: dict[str, T], key: str, value: T) -> None:

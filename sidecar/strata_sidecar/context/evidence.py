@@ -80,16 +80,17 @@ def with_claims(line: Line) -> Line:
 
 
 def rare_lines(text: str, limit: int) -> list[str]:
-    """In a text whose lines mostly repeat a few patterns, those that follow none of them."""
+    """In a text whose lines mostly repeat a few patterns, those that follow none of them, apart from its heading."""
     lines = text.splitlines()
-    sample = lines[:: len(lines) // 24 + 1]
-    if len(lines) < 20 or len({_pattern(line) for line in sample if len(line) > 8}) > 0.4 * sum(
-        len(line) > 8 for line in sample
-    ):
+    sample = [line for line in lines[:: len(lines) // 24 + 1] if len(line) > 8]
+    if len(lines) < 20 or len(set(map(_pattern, sample))) > 0.4 * len(sample):
         return []
     patterns = [_pattern(line) for line in lines]
     counts = Counter(patterns)
-    rare = [line.strip() for line, pattern in zip(lines, patterns, strict=True) if counts[pattern] == 1]
+    common = [at for at, pattern in enumerate(patterns) if counts[pattern] > 2 and len(pattern) > 2] or [0]
+    rare = [lines[at].strip() for at in range(common[0], len(lines)) if counts[patterns[at]] == 1]
+    if len(rare) > len(lines) // 8:
+        return []
     return sorted((line[:_LONGEST] for line in rare if len(line) > 8), key=salience, reverse=True)[:limit]
 
 

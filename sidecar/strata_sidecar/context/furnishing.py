@@ -30,7 +30,7 @@ def furnish(
     carded = [entry for entry in entries if (one := layout.rewrites.get(entry.ref)) and one.texts and not one.paged]
     if not layout.shelves and (durable or not carded):
         return structs.replace(layout, desk=None, furnished_at=0)
-    layout = structs.replace(layout, furnished_at=len(source.history))
+    layout = structs.replace(layout, furnished_at=source.desk.acted)
     removed = sum(shelf.fold.original_tokens - shelf.shown.tokens for shelf in layout.shelves)
     removed += sum(entry.tokens - layout.size(entry) for entry in carded)
     visible = {entry.ref for entry in entries} - {entry.ref for entry in carded}

@@ -7,6 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from strata_sidecar.context import steps as stepping
+from strata_sidecar.context.budget import Budget
 from strata_sidecar.context.paths import tail
 from strata_sidecar.context.steps import Entry, Step
 from strata_sidecar.context.text import rough_tokens, short_hash
@@ -82,12 +83,12 @@ def find(steps: Sequence[Step], room: int) -> Holds:
     )
 
 
-def affordable(rules: Sequence[Rule], budget: int) -> list[Rule]:
+def affordable(rules: Sequence[Rule], budget: Budget) -> list[Rule]:
     """Standing rules before skills, and the newest first."""
-    chosen = []
+    chosen, spent = [], 0
     for rule in sorted(rules, key=lambda rule: (rule.skill, -rule.entry.position)):
-        if rule.tokens <= budget:
-            budget -= rule.tokens
+        if spent + rule.tokens <= (budget.skills if rule.skill else budget.rules):
+            spent += rule.tokens
             chosen.append(rule)
     return chosen
 

@@ -37,7 +37,7 @@ class Builder:
         return Source(scene.history, self.steps, scene.layout, desk, scene.meter, words, file_text, scene.notes)
 
     def held(self, budget: Budget, pins: Sequence[Step] | None = None) -> set[Step]:
-        rules = holding.affordable(self.holds.rules, budget.rules)
+        rules = holding.affordable(self.holds.rules, budget)
         pinned = self.holds.pins if pins is None else pins
         answers = [step for step in [self.holds.answer] if step and step.tokens <= budget.answer]
         held = {*self.holds.essential, *self.holds.fixed, *pinned, *answers, *(rule.step for rule in rules)}
@@ -50,7 +50,7 @@ class Builder:
         entries = [entry for step in held for entry in step.entries]
         kept = sum(step.tokens for step in {*self.holds.fresh, *self.holds.fixed})
         kept += sum(shelf.shown.tokens + (shelf.index.tokens if shelf.index else 0) for shelf in layout.shelves)
-        kept += sum(rule.tokens for rule in holding.affordable(self.holds.rules, budget.rules))
+        kept += sum(rule.tokens for rule in holding.affordable(self.holds.rules, budget))
         files = excerpts.choose(self.source.file_text, budget.files, {entry.ref for entry in entries})
         text = min(sum(rough_tokens(block.text) for block in files), budget.files_beside(kept))
         return kept + budget.verbatim + budget.cards + text * 9 // 10
@@ -118,7 +118,7 @@ class Builder:
         return going | {step for step, reply in self.holds.replies.items() if reply in going}
 
     def _spared(self, budget: Budget, pins: Sequence[Step]) -> set[tuple[int, int | None]]:
-        rules = {(rule.entry.ref, rule.index) for rule in holding.affordable(self.holds.rules, budget.rules)}
+        rules = {(rule.entry.ref, rule.index) for rule in holding.affordable(self.holds.rules, budget)}
         return rules | {(entry.ref, None) for step in pins for entry in step.entries if entry.mark == "pinned"}
 
     def _shelver(self, budget: Budget, held: set[Step]) -> Shelver:

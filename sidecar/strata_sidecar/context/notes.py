@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from strata_sidecar.context import evidence, words
 from strata_sidecar.context.claims import Author
+from strata_sidecar.context.diagnostics import closing_lines, sums_up_success
 from strata_sidecar.context.evidence import Line
 from strata_sidecar.context.output import error_lines, verdict
 from strata_sidecar.context.shell import only_looks
@@ -112,27 +113,26 @@ def _note_exchange(notes: Notes, exchange: Exchange) -> None:
     ran = action.kind == "shell" and not only_looks(action.command)
     outcome = verdict(exchange.output, result.part.failed) if ran else "unknown"
     if exchange.failed or outcome == "failed":
-        notes.evidence += [Line(ref, "tool", one_line(line, 240), 1.3) for line in error_lines(body, 2)]
+        notes.evidence += [
+            Line(ref, "tool", one_line(line, 240), 1.3)
+            for line in error_lines(body, 2)
+            if not line.rstrip().endswith(":")
+        ]
         notes.done.append(Line(ref, "tool", f"failed: {action.label}", 0.7))
     else:
         notes.changed += [change.path for change in action.changes]
         notes.read += [read.path for read in action.reads]
         if ran or action.kind == "other":
-            notes.done.append(
-                Line(
-                    ref,
-                    "tool",
-                    f"{'passed' if outcome == 'passed' else 'ran'}: {action.label}",
-                    0.8 if outcome == "passed" else 0.6 if ran else 0.3,
-                )
-            )
+            checked = outcome == "passed" and any(map(sums_up_success, closing_lines(body)))
+            word, score = ("passed", 0.8) if checked else ("ran", 0.6 if ran else 0.3)
+            notes.done.append(Line(ref, "tool", f"{word}: {action.label}", score))
     notes.evidence += islice(_output_lines(ref, body, exchange), 4)
 
 
 def _output_lines(ref: int, body: str, exchange: Exchange) -> Iterator[Line]:
     if exchange.action.kind in ("change", "search", "list"):
         return
-    for line in evidence.rare_lines(body, 3):
+    for line in () if exchange.failed else evidence.rare_lines(body, 3):
         yield Line(ref, "tool", line, 0.9 + evidence.salience(line))
     if len(body) < _SHORT_OUTPUT and not exchange.action.reads:
         for line in evidence.labelled_lines(body, 3):

@@ -66,7 +66,7 @@ def plan(scene: Scene, moment: Moment) -> Decision:
     if binding.any_stripped(builder.open_loop, light.layout if light else layout):
         return Decision(_fitting(builder, moment, old), 0)
     if light:
-        moment = _after(moment, light, old)
+        moment = _after(moment, light, old, asked)
         forced = forced or light.tokens > moment.limit or _pressed(moment, fresh)
         settled = min(settled, light.tokens)
     if not forced:
@@ -91,10 +91,16 @@ def _ripe(moment: Moment, tokens: int, unchanged: int) -> bool:
     return not moment.quiet and structs.replace(moment.outlook, growth=growth).ripe(tokens, unchanged, _LOSS)
 
 
-def _after(moment: Moment, landing: Landing, old: Sequence[Piece]) -> Moment:
-    """Once one change has broken the cache, others can join it for little."""
-    cached = moment.outlook.tariff.still_cached(moment.outlook.cached, _unchanged(old, landing))
-    return structs.replace(moment, outlook=structs.replace(moment.outlook, tokens=landing.tokens, cached=cached))
+def _after(moment: Moment, landing: Landing, old: Sequence[Piece], asked: bool) -> Moment:
+    """Once a change has broken the cache, others can join it for little.
+
+    A fold that was asked for gives no such discount, or automatic ones would take the ranges that were to come next.
+    """
+    now = moment.outlook
+    cached = now.tariff.still_cached(now.cached, _unchanged(old, landing))
+    if asked:
+        cached = max(cached, landing.tokens - (now.tokens - now.cached))
+    return structs.replace(moment, outlook=structs.replace(now, tokens=landing.tokens, cached=cached))
 
 
 def _unchanged(old: Sequence[Piece], landing: Landing) -> int:

@@ -53,7 +53,7 @@ def effects(command: str, directory: str = "") -> tuple[tuple[Read, ...], tuple[
     """
     printed: list[list[Read]] = []
     changes: list[Change] = []
-    for pipeline in _pipelines(command):
+    for pipeline in pipelines(command):
         if pipeline[0].words[:1] == ["cd"]:
             target = "".join(pipeline[0].words[1:2])
             directory = "" if _UNRESOLVED.search(target) else _located(directory, target)
@@ -72,21 +72,21 @@ def _located(directory: str, path: str) -> str:
 
 def only_looks(command: str) -> bool:
     """Whether all that the command prints comes from files, directories or version history."""
-    programs = [words for first, *_ in _pipelines(command) if (words := first.words) and words[0] not in _ASIDES]
+    programs = [words for first, *_ in pipelines(command) if (words := first.words) and words[0] not in _ASIDES]
     return bool(programs) and all(
         words[0] in _LOOKERS or (words[0] == "git" and any(word in _GIT_LOOKERS for word in words[1:4]))
         for words in programs
     )
 
 
-def _pipelines(command: str) -> list[list[_Stage]]:
-    pipelines = [[_Stage([], [])]]
+def pipelines(command: str) -> list[list[_Stage]]:
+    found = [[_Stage([], [])]]
     awaited: list[tuple[_Stage, str]] = []
     at, redirect = 0, ""
     for _ in range(_MOST_TOKENS):
         if not (token := _TOKEN.match(command, at)):
             break
-        at, stage = token.end(), pipelines[-1][-1]
+        at, stage = token.end(), found[-1][-1]
         if token["word"] and redirect in ("<<", "<<-"):
             awaited.append((stage, token[0]))
         elif token["word"] and redirect:
@@ -94,16 +94,16 @@ def _pipelines(command: str) -> list[list[_Stage]]:
         elif token["word"]:
             stage.words.append(_unquoted(token[0]))
         elif token["pipe"]:
-            pipelines[-1].append(_Stage([], []))
+            found[-1].append(_Stage([], []))
         elif token["end"]:
-            pipelines.append([_Stage([], [])])
+            found.append([_Stage([], [])])
         if token[0] == "\n":
             for reader, word in awaited:
                 reader.document, at = _document(command, at, word)
             awaited.clear()
         if not token["skip"]:
             redirect = token[0] if token["redirect"] and ">&" not in token[0] else ""
-    return [pipeline for pipeline in pipelines if pipeline[0].words or pipeline[0].redirects]
+    return [pipeline for pipeline in found if pipeline[0].words or pipeline[0].redirects]
 
 
 def _unquoted(word: str) -> str:

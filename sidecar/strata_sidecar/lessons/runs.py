@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from strata_sidecar.context import diagnostics, output
 from strata_sidecar.context.output import Verdict
-from strata_sidecar.context.shell import _pipelines, only_looks
+from strata_sidecar.context.shell import only_looks, pipelines
 from strata_sidecar.context.steps import Exchange
 from strata_sidecar.lessons import errors
 
@@ -110,7 +110,7 @@ def verified(reply: str) -> Run:
 def _commands(line: str) -> Iterator[Command]:
     """Those that do something."""
     directory = ""
-    for first, *rest in _pipelines(line[:_LONGEST_COMMAND]):
+    for first, *rest in pipelines(line[:_LONGEST_COMMAND]):
         words = [word[:_LONGEST_WORD] for word in first.words[:_MOST_WORDS]]
         if words[:1] == ["cd"]:
             directory = "".join(words[1:2])

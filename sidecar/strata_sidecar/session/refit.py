@@ -39,9 +39,17 @@ def refit(session: Session, standing: int, new: list[Entry], *, search: bool) ->
     _reveal(session, wanted)
     session.progress.pending = [one for one in session.progress.pending if _can_land(session, one)]
     folded = shelves[-1].end if shelves else 0
-    if standing < session.desk.upto or (moved and session.desk.upto < folded):
+    desk = session.desk
+    revalued = standing < desk.upto and any(
+        one.ref >= 0 and history.position(one.ref) is None for one in desk.values.values()
+    )
+    if revalued or standing < desk.acted or (moved and desk.upto < folded):
         _rebuild_desk(session, folded)
-    return moved or standing < layout.furnished_at
+    elif standing < desk.upto:  # as with a host that replaces its last message at every step
+        desk.upto = standing
+        desk.disown([desk.request.ref] if desk.request and history.position(desk.request.ref) is None else [])
+        session.archive.put("desk", desk)
+    return moved or revalued or standing < layout.furnished_at
 
 
 def _rebuild_desk(session: Session, end: int) -> None:
