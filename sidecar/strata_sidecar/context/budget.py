@@ -53,7 +53,7 @@ class Budget(Struct, frozen=True):
 
     def files_beside(self, taken: int) -> int:
         """File text fills what the rest leaves of a view that still has room to grow."""
-        return min(self.files, max(self._recent(float("inf"), 0.8) - taken, self.files // 6))
+        return min(self.files, max(self._recent(float("inf"), 0.7) - taken, self.files // 6))
 
     @property
     def unseen(self) -> int:
