@@ -16,11 +16,14 @@ CHECKSUM_BYTES = 4
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 """JSON cannot begin so."""
 _WORTH_COMPRESSING = 256
+_LARGE = 100_000
+"""Mostly state that every landing writes anew."""
 
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
         self.compressor = zstd.ZstdCompressor(level=3)
+        self.hasty = zstd.ZstdCompressor(level=1)
 
 
 _local = _PerThread()
@@ -28,7 +31,9 @@ _local = _PerThread()
 
 def pack(json: bytes, label: str) -> bytes:
     if len(json) >= _WORTH_COMPRESSING:
-        json = _local.compressor.compress(json, zstd.ZstdCompressor.FLUSH_FRAME)
+        json = (_local.hasty if len(json) > _LARGE else _local.compressor).compress(
+            json, zstd.ZstdCompressor.FLUSH_FRAME
+        )
     return json + _checksum(json, label)
 
 

@@ -51,8 +51,8 @@ def furnish(
         _lost_pins(layout.lost_pins),
         paging.quote_results(unseen, budget.unseen, source.meter),
     ]
-    shown = [*texts, *(_shown(entry, layout) for entry in entries), *(shelf.shown.text for shelf in layout.shelves)]
-    known = names.words("\n".join(shown))
+    known = names.words("\n".join([*texts, *(_shown(entry, layout) for entry in entries)]))
+    known.update(*(names.lasting_words(shelf.shown.text) for shelf in layout.shelves))
     if layout.shelves:
         layout = structs.replace(layout, shelves=_indexed(source, layout.shelves, room, budget.price, known, renew))
     else:
@@ -87,7 +87,7 @@ def _indexed(
         earlier = [shelf.index for shelf in shelves[:kept] if shelf.index]
         left = room - sum(index.tokens for index in earlier)
         listing = name_index.render(
-            source.desk, left, price, known | names.words(" ".join(one.text for one in earlier))
+            source.desk, left, price, known.union(*(names.lasting_words(one.text) for one in earlier))
         )
         if not earlier or (left > 0 and listing.complete):
             break

@@ -36,7 +36,8 @@ class Name(Struct, array_like=True):
     """What a sighting is worth for each token that the name takes."""
 
     def score(self, now: int) -> float:
-        return float(self.rate * self.weight**0.6 / (4 + now - self.seen))
+        score: float = self.rate * self.weight**0.6 / (4 + now - self.seen)
+        return score
 
 
 def find(text: str) -> dict[str, str]:
@@ -55,6 +56,12 @@ def words(text: str) -> set[str]:
     """Every name that `find` could give for this text, among other words."""
     whole = {word.rstrip(".") for word in set(_split(text, _FILES))}
     return whole.union(_split(" ".join(whole), _WORDS))
+
+
+@lru_cache(maxsize=24)
+def lasting_words(text: str) -> frozenset[str]:
+    """For a fold or an index, which stands through many landings."""
+    return frozenset(words(text))
 
 
 def _split(text: str, letters: bytes) -> list[str]:
@@ -98,4 +105,5 @@ def tokens(word: str) -> float:
 
 def ranked(names: dict[str, Name], now: int) -> dict[str, Name]:
     """The likeliest first, and no more than are worth remembering."""
-    return dict(sorted(names.items(), key=lambda item: -item[1].score(now))[:_MOST])
+    scores = {word: name.score(now) for word, name in names.items()}
+    return {word: names[word] for word in sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST]}

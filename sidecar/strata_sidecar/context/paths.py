@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import accumulate, islice
 
 from strata_sidecar.context.text import one_line
 
@@ -35,9 +36,10 @@ def resolve(path: str, known: Collection[str]) -> str:
 def common_root(paths: Iterable[str]) -> str:
     """The folder whose omission saves the most, with its closing slash."""
     savings: Counter[str] = Counter()
-    for path in filter(_absolute, paths):
-        savings.update({path[: at + 1]: at for at, letter in enumerate(path) if letter == "/" and at})
-    return max(savings, key=lambda root: savings[root] - len(root), default="")
+    for folder, files in Counter(path.rpartition("/")[0] for path in paths if _absolute(path)).items():
+        for root in islice(accumulate(part + "/" for part in folder.split("/")), folder.startswith("/"), None):
+            savings[root] += files * (len(root) - 1)
+    return max((root for root in savings if len(root) > 1), key=lambda root: savings[root] - len(root), default="")
 
 
 def _absolute(path: str) -> bool:
