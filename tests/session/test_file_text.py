@@ -13,7 +13,7 @@ WRITE = step(CHAT, "write", {"path": "app.py", "content": SOURCE}, "ok")
 
 def read(text, first=1, **arguments):
     numbered = "\n".join(f"{at:6}\t{line}" for at, line in enumerate(text.split("\n"), first))
-    return step(CHAT, "open", {"path": "/work/app.py", **arguments}, numbered)
+    return step(CHAT, "open", {"path": "/project/app.py", **arguments}, numbered)
 
 
 def edit(old, new, output="ok", failed=False, **arguments):

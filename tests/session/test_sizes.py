@@ -35,7 +35,7 @@ def test_a_megabyte_of_one_character_in_every_place(sidecar, session_id, unit):
 def test_ten_thousand_parallel_calls(sidecar, session_id):
     def call(at):
         return [
-            Call(f"c{at}", "read", {"path": f"/work/{at}.py"}, "a\nb\nc"),
+            Call(f"c{at}", "read", {"path": f"/project/{at}.py"}, "a\nb\nc"),
             Call(f"c{at}", "read", {"path": "a.py", "offset": at, "limit": 3}, "a\nb\nc"),
             Call(f"c{at}", "edit", {"path": "a.py", "old": f"old {at}.", "new": "new"}, "ok"),
             Call(f"c{at}", "bash", {"command": "./job"}, f"Command running in background with ID: j{at}x"),
