@@ -59,10 +59,6 @@ def key(line: str) -> str:
     return digest("error", _SPEAKER.sub("", line).lower())
 
 
-def names_test(line: str) -> bool:
-    return bool(_TEST.match(line))
-
-
 def is_assertion(line: str) -> bool:
     return bool(_ASSERTION.search(line))
 
