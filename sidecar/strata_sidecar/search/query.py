@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
@@ -161,4 +160,5 @@ class _Parser:
         """What its inflections begin with."""
         word = "".join(WORD.findall(folded(word)))
         stem = self._index.stem(word).removesuffix("i")
-        return commonprefix([word, stem]) or word  # noqa: RUF071
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(word, stem, strict=False))
+        return word[: len(list(shared))] or word
