@@ -85,6 +85,7 @@ def test_a_card_is_listed_and_opens_as_shown(window, agent):
     shown = agent.step()[-1]["content"]
     assert shown != agent.history[-1]["content"]
     window.press("m25", "Show What the Model Sees")
+    window.shows(window.lines, "m25: tool output")
     assert window.copied() == shown
 
 
