@@ -10,6 +10,10 @@ Run = tuple[int, int]
 """Consecutive refs: the first, and how many."""
 
 
+def length(runs: Iterable[Run]) -> int:
+    return sum(count for _, count in runs)
+
+
 class History:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         """No run is empty, or continues the one before it."""
@@ -62,6 +66,6 @@ class History:
     def find(self, runs: list[Run]) -> int | None:
         """Where these refs stand, if they still stand together and in order."""
         start = self.position(runs[0][0])
-        if start is None or self.slice(start, start + sum(count for _, count in runs)).runs != runs:
+        if start is None or self.slice(start, start + length(runs)).runs != runs:
             return None
         return start

@@ -12,7 +12,7 @@ from strata_protocol.host import EditKind
 from strata_protocol.tools import Layers
 from strata_sidecar.context.claims import Claim
 from strata_sidecar.context.fold import Fold
-from strata_sidecar.context.history import Run
+from strata_sidecar.context.history import Run, length
 from strata_sidecar.context.model import Meter
 from strata_sidecar.context.steps import Entry
 
@@ -82,7 +82,7 @@ class Pending(Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        return sum(count for _, count in self.runs)
+        return length(self.runs)
 
 
 class Layout(Struct, frozen=True):

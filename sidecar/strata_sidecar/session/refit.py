@@ -8,6 +8,7 @@ from msgspec import structs
 
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.desk import RECENT_MESSAGES
+from strata_sidecar.context.history import length
 from strata_sidecar.context.layout import Pending, Shelf, Text
 from strata_sidecar.context.steps import Entry, may_cut
 from strata_sidecar.session.session import Session
@@ -82,7 +83,7 @@ def _reveal(session: Session, positions: Iterable[int]) -> None:
 def _intact(session: Session) -> list[Shelf]:
     """The largest folds first, so that a fold's children appear only where it is broken."""
     placed = [
-        (-sum(count for _, count in runs), -fold_id, start)
+        (-length(runs), -fold_id, start)
         for fold_id, runs in session.archive.active_folds()
         if (start := session.history.find(runs)) is not None
     ]

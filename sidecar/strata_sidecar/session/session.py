@@ -18,7 +18,7 @@ from strata_sidecar.context.desk import Desk
 from strata_sidecar.context.economy import Outlook, horizon
 from strata_sidecar.context.fold import Fold
 from strata_sidecar.context.governor import CRITICAL
-from strata_sidecar.context.history import History
+from strata_sidecar.context.history import History, length
 from strata_sidecar.context.layout import Layout, Piece
 from strata_sidecar.context.model import Message
 from strata_sidecar.context.notes import Notes
@@ -157,9 +157,9 @@ class Session:
         )
 
     def outlook(self) -> Outlook:
-        progress, length = self.progress, len(self.history)
-        growth = 2 * progress.history_tokens / max(length, 1)
-        return Outlook(self.options.tariff, progress.tokens, progress.cache.view, growth, horizon(length))
+        progress, messages = self.progress, len(self.history)
+        growth = 2 * progress.history_tokens / max(messages, 1)
+        return Outlook(self.options.tariff, progress.tokens, progress.cache.view, growth, horizon(messages))
 
     def unfolded(self, layout: Layout) -> list[tuple[int, int]]:
         """The stretches of the history outside every fold."""
@@ -173,7 +173,7 @@ class Session:
     def load(self, start: int, end: int) -> list[Entry]:
         runs = self.history.slice(start, end).runs
         found = [stored for first, count in runs for stored in self.archive.messages(first, first + count)]
-        if len(found) != sum(count for _, count in runs):
+        if len(found) != length(runs):
             raise DamagedError(self.archive.path)
         return [
             Entry(position, one.ref, self.dialect.parse(one.native), one.tokens, one.native, one.mark, one.key)
