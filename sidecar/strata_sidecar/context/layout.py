@@ -184,6 +184,11 @@ def shared_start(old: Sequence[Piece], new: Sequence[Piece]) -> int:
     return next((at for at, (a, b) in pairs if (a.name, a.content) != (b.name, b.content)), min(len(old), len(new)))
 
 
+def unchanged_tokens(old: Sequence[Piece], new: Sequence[Piece]) -> int:
+    """The size of the start that the two views share."""
+    return size(old[: shared_start(old, new)])
+
+
 def layers(view: Sequence[Piece]) -> Layers:
     found = Layers()
     for piece in view:

@@ -8,7 +8,7 @@ from strata_sidecar.context import binding
 from strata_sidecar.context import steps as stepping
 from strata_sidecar.context.economy import Outlook
 from strata_sidecar.context.landing import Builder
-from strata_sidecar.context.layout import Piece, Rewrite, pieces, shared_start, size
+from strata_sidecar.context.layout import Piece, Rewrite, pieces, shared_start, unchanged_tokens
 from strata_sidecar.context.scene import Landing, Scene
 from strata_sidecar.context.steps import Step
 
@@ -75,7 +75,9 @@ def plan(scene: Scene, moment: Moment) -> Decision:
         if not _ripe(moment, likely := builder.estimate(), folds):
             return Decision(light, likely - fresh)
     deep = _fitting(builder, moment, old)
-    pays = deep.tokens < moment.outlook.tokens if forced else _ripe(moment, deep.tokens, _unchanged(old, deep))
+    pays = (
+        deep.tokens < moment.outlook.tokens if forced else _ripe(moment, deep.tokens, unchanged_tokens(old, deep.view))
+    )
     return Decision(deep if pays else light, max(deep.tokens - fresh, 0))
 
 
@@ -97,14 +99,10 @@ def _after(moment: Moment, landing: Landing, old: Sequence[Piece], asked: bool) 
     A fold that was asked for gives no such discount, or automatic ones would take the ranges that were to come next.
     """
     now = moment.outlook
-    cached = now.tariff.still_cached(now.cached, _unchanged(old, landing))
+    cached = now.tariff.still_cached(now.cached, unchanged_tokens(old, landing.view))
     if asked:
         cached = max(cached, landing.tokens - (now.tokens - now.cached))
     return structs.replace(moment, outlook=structs.replace(now, tokens=landing.tokens, cached=cached))
-
-
-def _unchanged(old: Sequence[Piece], landing: Landing) -> int:
-    return size(old[: shared_start(old, landing.view)])
 
 
 def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) -> Landing | None:
@@ -119,7 +117,7 @@ def _light(builder: Builder, moment: Moment, old: Sequence[Piece], asked: bool) 
         return binding.strip(scene, landing, old, moment.changed_from)
     if stale and not moment.quiet:
         landing = binding.strip(scene, builder.light(asked=False, snapshots_from=0), old, end)
-        if outlook.payback(landing.tokens, _unchanged(old, landing)) <= _SNAPSHOT_HORIZON:
+        if outlook.payback(landing.tokens, unchanged_tokens(old, landing.view)) <= _SNAPSHOT_HORIZON:
             return landing
     return None
 

@@ -76,7 +76,7 @@ def _reason_to_wait(call: Call, builder: Builder, trial: Landing) -> str:
         return "nothing changes until the window is 75% full"
     view, outlook = session.view(), session.outlook()
     after = outlook.tokens - sum(one.reclaimed for one in trial.made)
-    if outlook.payback(after, laying.size(view[: laying.shared_start(view, trial.view)])) > outlook.horizon:
+    if outlook.payback(after, laying.unchanged_tokens(view, trial.view)) > outlook.horizon:
         return "alone it would cost more in cache misses than it saves, so it lands with the next larger change"
     return ""
 
